@@ -1,0 +1,1 @@
+"""Terminals, browsers, child processes and the proxy's process."""

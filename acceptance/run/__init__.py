@@ -1,0 +1,1 @@
+"""The life of a run directory: create, play, pause, verify, clean up."""

@@ -1,0 +1,1 @@
+"""How to start each product, talk to it and delete in it."""

@@ -1,0 +1,1 @@
+"""Finished menu frames as plain text, one file each."""

@@ -1,0 +1,1 @@
+"""The mitmproxy addon: records exchanges and injects faults."""
