@@ -1,0 +1,26 @@
+"""What a scan returns."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["live", "recoverable"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    marker: str
+    path: str
+    location: str
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    path: str
+    reason: str
+
+
+@dataclass
+class ScanResult:
+    findings: list[Finding] = field(default_factory=list)
+    unreadable: list[Unreadable] = field(default_factory=list)
