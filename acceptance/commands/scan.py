@@ -1,0 +1,93 @@
+"""`wipecheck scan`: the residue scanner on its own."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from ..errors import ExitStatus, UsageError
+from ..report.text import counted, printable
+from ..scan.files import SEPARATOR
+from ..scan.matcher import matcher_for
+from ..scan.progress import progress_bar
+from ..scan.results import ScanResult
+from ..scan.tree import scan
+from ..scan.workers import on_all_cores
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("--marker", "markers", metavar="TEXT", multiple=True, required=True, help="Text to look for.")
+@click.option("--json", "as_json", is_flag=True, help="Print every finding as JSON.")
+def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> ExitStatus:
+    """Search files and folders for text, however it is encoded, compressed or stored.
+
+    Exits 0 if nothing is found, 1 if a marker is, and 3 if none is but something could not be read.
+    """
+    roots = _roots(paths)
+    matcher = matcher_for(frozenset(markers))
+    with progress_bar(roots) as advance:
+        results = {
+            root: scan(root, matcher, other_roots=roots, runner=on_all_cores, advance=advance)
+            for root in roots
+        }
+    click.echo(_as_json(results) if as_json else "\n".join(map(_one_line, _as_lines(results))))
+    if any(result.findings for result in results.values()):
+        return ExitStatus.FAILED
+    return ExitStatus.UNKNOWN if any(result.unreadable for result in results.values()) else ExitStatus.PASSED
+
+
+def _roots(paths: tuple[str, ...]) -> list[Path]:
+    roots: dict[str, Path] = {}
+    for path in paths:
+        # os.path, because Path takes an empty text for the working folder.
+        if not os.path.exists(path):  # noqa: PTH110
+            raise UsageError(f"{path!r} does not exist or is out of reach. Give a file or folder to scan.")
+        if not (Path(path).is_dir() or Path(path).is_file()):
+            raise UsageError(f"{path!r} is a pipe, a socket or a device. Give a regular file or a folder.")
+        roots.setdefault(os.path.realpath(path), Path(path))
+    return list(roots.values())
+
+
+def _as_json(results: dict[Path, ScanResult]) -> str:
+    findings, unreadable = [], []
+    for root, result in results.items():
+        origin = {"root": str(root)} if len(results) > 1 else {}
+        findings += [vars(finding) | origin for finding in result.findings]
+        unreadable += [vars(item) | origin for item in result.unreadable]
+    return json.dumps({"findings": findings, "unreadable": unreadable}, indent=2)
+
+
+def _as_lines(results: dict[Path, ScanResult]) -> Iterator[str]:
+    places: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for root, result in results.items():
+        folder = Path() if len(results) == 1 else root if root.is_dir() else root.parent
+        for finding in result.findings:
+            places[str(folder / finding.path), finding.kind, finding.marker].append(finding.location)
+        for item in result.unreadable:
+            reasons[str(folder / item.path)].append(item.reason)
+    for (path, kind, marker), locations in places.items():
+        yield f"{kind:<12}{marker}  {path}{SEPARATOR}{_first_of(locations)}"
+    for path, causes in reasons.items():
+        yield f"{'unreadable':<12}{path}: {_first_of(causes)}"
+    yield _summary(Counter(kind for _, kind, _ in places), len(reasons))
+
+
+def _first_of(texts: list[str]) -> str:
+    return texts[0] if len(texts) == 1 else f"{texts[0]} (and {len(texts) - 1} more)"
+
+
+def _summary(leaks: Counter[str], unreadable: int) -> str:
+    gaps = f"{counted(unreadable, 'path')} could not be read in full"
+    if leaks:
+        found = f"Found {counted(leaks.total(), 'leak')}: {leaks['live']} live, {leaks['recoverable']} recoverable."
+        return f"{found} Also, {gaps}." if unreadable else found
+    return f"Unknown: no marker was found, but {gaps}." if unreadable else "Clean: no marker was found."
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")

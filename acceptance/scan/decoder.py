@@ -1,0 +1,25 @@
+"""What a container or an encoding tells the search about itself."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from .blob import Blob
+from .engines import Pattern
+from .notes import Reading
+
+if TYPE_CHECKING:
+    from .search import Search
+
+
+class Decoder(NamedTuple):
+    # Called with the offset of a sign. Returns None when the bytes only looked like this format.
+    read: Callable[["Search", Blob, int], Reading | None]
+    # The signs that call it: a format's magic bytes, other patterns, and patterns made from a marker.
+    magics: tuple[bytes, ...] = ()
+    patterns: tuple[Pattern, ...] = ()
+    hints: Callable[[str], Iterable[Pattern]] | None = None
+    # How far before a sign the format begins.
+    lead: int = 0
+    # A container owns its bytes, so no other decoder gets them. An encoding shares them. A rewording
+    # also leaves most of them as they were, so it finds again what has been found without it.
+    role: Literal["container", "encoding", "rewording"] = "container"

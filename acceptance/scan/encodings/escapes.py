@@ -1,0 +1,137 @@
+"""Backslash escapes as in JSON, percent escapes as in URLs, and HTML entities."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_to_bytes
+
+from ..blob import Blob
+from ..decoder import Decoder
+from ..engines import Pattern, literal
+from ..limits import KIB, MIB
+from ..notes import Note, Reading, markers_of, without_damage
+from .extent import reach
+
+if TYPE_CHECKING:
+    from ..search import Search
+
+LOOK_BACK = 64 * KIB
+LOOK_AHEAD = MIB
+# A hint is at most so many bytes of a marker, and with fewer than the least it names the escape too.
+HINT_MOST = 12
+HINT_LEAST = 6
+
+_LINE = re.compile(rb"[^\x00-\x08\n]*+")
+_BACKSLASHED = re.compile(
+    rb"\\(?:u([dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|x([0-9a-fA-F]{2})|(.))"
+)
+_SHORT = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
+_SHORT |= {same: same for same in (b'"', b"'", b"/", b"\\")}
+_ESCAPED_BINARY = re.compile(rb"\\u00(?:0[01]|[89])")
+_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]")
+
+
+def unbackslash(data: bytes, encoding: str = "utf-8") -> bytes:
+    def meaning(match: re.Match[bytes]) -> bytes:
+        units, code_point, byte, short = match.groups()
+        if short:
+            return _SHORT.get(short, match[0])
+        if byte:
+            return bytes([int(byte, 16)])
+        if code_point:
+            return chr(int(code_point, 16)).encode(encoding, "replace")
+        try:
+            text = bytes.fromhex(units.replace(b"\\u", b"").decode()).decode("utf-16-be", "replace")
+        except ValueError:
+            return match[0]
+        return text.encode(encoding, "replace")
+
+    return _BACKSLASHED.sub(meaning, data)
+
+
+def _readings(line: bytes) -> Iterator[tuple[str, bytes]]:
+    if b"\\" in line:
+        yield "JSON escapes", unbackslash(line)
+        if _ESCAPED_BINARY.search(line):
+            yield "JSON escapes", unbackslash(line, "latin-1")
+    if b"%" in line:
+        yield "URL escapes", unquote_to_bytes(line)
+    if b"+" in line:
+        yield "URL escapes", unquote_to_bytes(line.replace(b"+", b" "))
+    if b"&" in line:
+        from html import unescape
+
+        # Python refuses to convert a number of thousands of digits, and no entity has one.
+        text = re.sub(r"&#(?=\d{9})", "& #", line.decode(errors="surrogateescape"))
+        yield "HTML entities", unescape(text).encode(errors="surrogateescape")
+
+
+def read(search: "Search", blob: Blob, offset: int) -> Reading:
+    start = reach(blob, offset, _LINE, max(0, offset - LOOK_BACK))
+    # A hint may hold a line end of the marker's own.
+    end = reach(blob, min(offset + HINT_MOST, blob.size), _LINE, min(blob.size, offset + LOOK_AHEAD))
+    line = blob.read(start, end - start)
+    notes: list[Note] = []
+    # Undoing two kinds of escape in either order gives the same bytes, which need only one look.
+    is_outermost = "unescaped" not in search.memo
+    seen: set[int] = search.memo.setdefault("unescaped", set())
+    seen.add(hash(line))
+    try:
+        for step, plain in _readings(line):
+            if hash(plain) not in seen:
+                seen.add(hash(plain))
+                known = markers_of(notes)
+                found = search.within_pieces(step, [plain], brief=True)
+                notes += [note for note in found if note.subject not in known]
+    finally:
+        if is_outermost:
+            del search.memo["unescaped"]
+    if end == offset + LOOK_AHEAD:
+        return Reading(end - LOOK_BACK, notes, start)
+    # The wrong reading of a line spoils what it holds, so damage here is no evidence.
+    return Reading(end, without_damage(notes), start)
+
+
+def hints(marker: str) -> Iterator[Pattern]:
+    """For each character that may be the first to be escaped: the text before it, and the escape."""
+    if not _NEVER_ESCAPED.sub("", marker):
+        return
+    for text in {marker, marker.lower(), marker.upper(), marker.capitalize(), marker.title()}:
+        for index, character in enumerate(text):
+            if _NEVER_ESCAPED.match(character):
+                continue
+            before = text[:index].encode()[-HINT_MOST:]
+            if len(before) >= HINT_LEAST:
+                escapes = [b"\\", b"%", b"&"] + [b"+"] * (character == " ")
+            else:
+                escapes = _escapes_of(character, begins_marker=not before)
+            yield from (literal(before + escape, caseless=True) for escape in escapes)
+
+
+def _escapes_of(character: str, *, begins_marker: bool) -> list[bytes]:
+    code, first_byte = ord(character), character.encode()[0]
+    unit = character.encode("utf-16-be")[:2].hex()
+    escapes = [f"\\u{unit}", f"\\u{{{code:x}}}", f"\\x{first_byte:02x}", f"%{first_byte:02x}"]
+    escapes += [f"&#{code};", f"&#x{code:x};"]
+    escapes += ["\\" + short.decode() for short, plain in _SHORT.items() if plain == character.encode()]
+    escapes += {" ": ["+"], '"': ["&quot;"], "'": ["&apos;", "&#039;"], "&": ["&amp;"]}.get(character, [])
+    escapes += {"<": ["&lt;"], ">": ["&gt;"]}.get(character, [])
+    if not begins_marker:
+        escapes.append("\\\\")
+    return [escape.encode() for escape in escapes]
+
+
+# Escapes that no ordinary encoder writes for text: of letters and digits, and of binary data.
+_UNUSUAL = rb"(?:3[0-9]|[46][1-9a-f]|[57][0-9a]|2[de]|5f|0[01]|1f|9c|fd)"
+DECODER = Decoder(
+    read,
+    patterns=(
+        Pattern(rb"%" + _UNUSUAL, 3, caseless=True),
+        Pattern(rb"%(?:25|5c|da)", 3, caseless=True),
+        Pattern(rb"\\u00" + _UNUSUAL, 6, caseless=True),
+        Pattern(rb"x\\u00da", 7, caseless=True),
+        Pattern(rb"\\x" + _UNUSUAL, 4, caseless=True),
+    ),
+    hints=hints,
+    role="rewording",
+)

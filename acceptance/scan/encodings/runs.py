@@ -1,0 +1,183 @@
+"""Base64 and hex: runs of their alphabet, which may be wrapped, escaped or begin at any alignment."""
+
+import binascii
+import re
+import string
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_to_bytes
+
+from ..blob import CHUNK, Blob
+from ..decoder import Decoder
+from ..engines import Pattern, literal
+from ..limits import KIB, MAX_DEPTH
+from ..notes import Note, Reading
+from .escapes import unbackslash
+from .extent import reach
+
+if TYPE_CHECKING:
+    from ..search import Search
+
+# A run is decoded when it holds a hint, and also without one when it is long enough. How long that is
+# depends on the size of the layer: trying every id of a gigabyte would take ten times the whole scan.
+TINY_LAYER, TINY = 256, 12
+SMALL_LAYER, LONGER_THAN_UUID = 128 * KIB, 37
+SAMPLED, STRIDE = 512, 8
+
+_ALPHABET = (string.ascii_letters + string.digits + "+/-_").encode()
+_IN_RUN = bytes(byte in _ALPHABET + b"\r\n\\%" for byte in range(256))
+_NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET)
+_STANDARD = bytes.maketrans(b"-_", b"+/")
+_NOT_HEX = bytes(byte for byte in range(256) if byte not in string.hexdigits.encode())
+_HEX_TO_ONE = bytes(byte not in _NOT_HEX for byte in range(256))
+_ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*+")
+_BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*+")
+_ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
+_LONGEST_ESCAPE = 64
+
+
+def shortest_tried(layer_size: int) -> int:
+    if layer_size <= SMALL_LAYER:
+        return TINY if layer_size <= TINY_LAYER else LONGER_THAN_UUID
+    return SAMPLED
+
+
+def find(data: bytes, shortest: int) -> list[tuple[int, int]]:
+    """The start and end of each run of at least `shortest` characters."""
+    if shortest < SAMPLED:
+        return _stretches(data.translate(_IN_RUN), shortest)
+    spans = []
+    for first, last in _stretches(data[::STRIDE].translate(_IN_RUN), shortest // STRIDE):
+        offset = max(0, (first - 1) * STRIDE)
+        exact = _stretches(data[offset : last * STRIDE].translate(_IN_RUN), LONGER_THAN_UUID)
+        spans += [(offset + start, offset + end) for start, end in exact]
+    return spans
+
+
+def _stretches(flags: bytes, shortest: int) -> list[tuple[int, int]]:
+    spans, ones, end = [], b"\1" * shortest, 0
+    while (start := flags.find(ones, end)) >= 0:
+        end = flags.find(0, start + shortest)
+        end = len(flags) if end < 0 else end
+        spans.append((start, end))
+    return spans
+
+
+def has_run(decoded: bytes) -> bool:
+    return b"\1" * (TINY if len(decoded) < KIB else 2 * TINY) in decoded.translate(_IN_RUN)
+
+
+def preview(data: bytes, spans: list[tuple[int, int]]) -> bytes:
+    """Every decoding of the runs, one after another: enough to tell whether any deserves a real look."""
+    text = _unescaped(b"".join([data[start:end] for start, end in spans]))
+    digits = text.translate(_STANDARD, _NOT_BASE64)
+    decoded = [_from_base64(digits[shift:]) for shift in range(4)]
+    if _has_hex(text):
+        digits = text.translate(None, _NOT_HEX)
+        decoded += [_from_hex(digits), _from_hex(digits[1:])]
+    return b"".join(decoded)
+
+
+def read(search: "Search", blob: Blob, offset: int) -> Reading:
+    start, end = reach(blob, offset, _BACKWARDS, 0), reach(blob, offset, _ONWARDS, blob.size)
+    whole = [_unescaped(blob.read(start, end - start))] if end - start <= CHUNK else None
+
+    def text() -> Iterable[bytes]:
+        return whole or _unescaped_pieces(blob.chunks(start, end))
+
+    notes: list[Note] = []
+    for shift in range(4):
+        digits = (piece.translate(_STANDARD, _NOT_BASE64) for piece in text())
+        notes += search.within_pieces("base64", _decoded(digits, shift, 4, _from_base64), brief=True)
+    if any(map(_has_hex, text())):
+        for shift in range(2):
+            digits = (piece.translate(None, _NOT_HEX) for piece in text())
+            notes += search.within_pieces("hex", _decoded(digits, shift, 2, _from_hex), brief=True)
+    # The line ends before a run are no part of it.
+    head = blob.read(start, _LONGEST_ESCAPE)
+    return Reading(end, notes, min(offset, start + len(head) - len(head.lstrip())))
+
+
+def _has_hex(text: bytes) -> bool:
+    return b"\1" * TINY in text.translate(_HEX_TO_ONE, b"\r\n")
+
+
+def _unescaped(text: bytes) -> bytes:
+    for _ in range(MAX_DEPTH):
+        plain = unquote_to_bytes(text) if b"%" in text else text
+        plain = unbackslash(plain) if b"\\" in plain else plain
+        if len(plain) == len(text):
+            break
+        text = plain
+    return text
+
+
+def _unescaped_pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for chunk in chunks:
+        text = held + chunk
+        unfinished = _ESCAPE_AT_END.search(text, max(0, len(text) - _LONGEST_ESCAPE))
+        cut = unfinished.start() if unfinished else len(text)
+        held = text[cut:]
+        yield _unescaped(text[:cut])
+    yield _unescaped(held)
+
+
+def _decoded(
+    pieces: Iterable[bytes], shift: int, group: int, decode: Callable[[bytes], bytes]
+) -> Iterator[bytes]:
+    held = b""
+    for piece in pieces:
+        digits, shift = held + piece[shift:], max(0, shift - len(piece))
+        cut = len(digits) - len(digits) % group
+        held = digits[cut:]
+        yield decode(digits[:cut])
+    yield decode(held)
+
+
+def _from_base64(digits: bytes) -> bytes:
+    return binascii.a2b_base64(digits[:-1] if len(digits) % 4 == 1 else digits + b"==")
+
+
+def _from_hex(digits: bytes) -> bytes:
+    return binascii.a2b_hex(digits[:-1] if len(digits) % 2 else digits)
+
+
+def _in_base64(data: bytes) -> Iterator[bytes]:
+    """At each alignment, the characters that depend on these bytes alone."""
+    for shift in range(3):
+        text = binascii.b2a_base64(bytes(shift) + data, newline=False)
+        yield text[(0, 2, 3)[shift] : (shift + len(data)) * 4 // 3]
+
+
+def _either_alphabet(text: bytes) -> set[Pattern]:
+    forms = {text, text.replace(b"+", b"-").replace(b"/", b"_"), text.replace(b"/", b"\\/")}
+    forms.add(text.replace(b"+", b"%2B").replace(b"/", b"%2F"))
+    return set(map(literal, forms))
+
+
+def _halves(text: bytes) -> list[bytes]:
+    """A line end can cut one half, but not both."""
+    middle = len(text) // 2
+    return [text[:middle], text[middle:]] if middle >= 8 else [text]
+
+
+def hints(marker: str) -> Iterator[Pattern]:
+    # The end, because markers of one family tend to begin alike.
+    for data in {marker.encode()[-24:], marker.lower().encode()[-24:]}:
+        for text in _in_base64(data):
+            for half in _halves(text):
+                yield from _either_alphabet(half)
+        yield from (literal(half, caseless=True) for half in _halves(data.hex().encode()))
+
+
+def encoded_magic(magic: bytes) -> Iterator[Pattern]:
+    for text in _in_base64(magic):
+        if len(text) >= 4:
+            yield from _either_alphabet(text)
+    yield literal(magic.hex().encode(), caseless=True)
+
+
+# Two bytes of zlib header make too short a hint, except at the start of a string.
+_ZLIB = Pattern(rb"""[\n "',:=]e(?:J[w-z]|N[o-r]|A[E-H]|F[4-7])""", 3)
+DECODER = Decoder(read, patterns=(_ZLIB,), hints=hints, role="encoding")

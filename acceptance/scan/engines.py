@@ -1,0 +1,69 @@
+"""Many patterns in one pass: hyperscan where it is installed, the re module elsewhere."""
+
+import re
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import NamedTuple, Protocol
+
+
+class Pattern(NamedTuple):
+    """A regular expression that matches a fixed number of bytes. A caseless one is in lower case."""
+
+    source: bytes
+    length: int
+    caseless: bool = False
+
+
+def literal(data: bytes, *, caseless: bool = False) -> Pattern:
+    # Hyperscan's own literal mode is no use: the binding ends each literal at its first zero byte.
+    spelled = (data.lower() if caseless else data).hex(" ").replace(" ", r"\x")
+    return Pattern(rb"\x" + spelled.encode(), len(data), caseless)
+
+
+class Engine(Protocol):
+    def matches(self, data: bytes) -> list[tuple[int, int]]:
+        """The end offset and the pattern's index of every match, overlapping ones too, in any order."""
+
+
+class HyperscanEngine:
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        import hyperscan
+
+        self._database = hyperscan.Database()
+        self._database.compile(
+            [pattern.source for pattern in patterns],
+            ids=list(range(len(patterns))),
+            flags=[hyperscan.HS_FLAG_DOTALL | hyperscan.HS_FLAG_CASELESS * p.caseless for p in patterns],
+        )
+        self._new_scratch = hyperscan.Scratch
+        self._thread = threading.local()
+
+    def matches(self, data: bytes) -> list[tuple[int, int]]:
+        try:
+            scratch = self._thread.scratch
+        except AttributeError:
+            scratch = self._thread.scratch = self._new_scratch(self._database)
+        found: list[tuple[int, int]] = []
+        self._database.scan(data, lambda index, _, end, _f, _c: found.append((end, index)), 0, None, scratch)
+        return found
+
+
+class PlainEngine:
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._patterns = [(re.compile(p.source, re.DOTALL), p.caseless) for p in patterns]
+
+    def matches(self, data: bytes) -> list[tuple[int, int]]:
+        # Folding the data once is far quicker than re.IGNORECASE for each pattern.
+        folded = data.lower()
+        found = []
+        for index, (pattern, caseless) in enumerate(self._patterns):
+            position = 0
+            while match := pattern.search(folded if caseless else data, position):
+                found.append((match.end(), index))
+                position = match.start() + 1
+        return found
+
+
+def best_engine(patterns: Sequence[Pattern]) -> Engine:
+    return HyperscanEngine(patterns) if find_spec("hyperscan") else PlainEngine(patterns)

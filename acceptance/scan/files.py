@@ -1,0 +1,105 @@
+"""Searches files of the tree, and turns the notes into findings."""
+
+import os
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from .blob import CHUNK, READ_ONLY, Blob, open_regular
+from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
+from .matcher import Matcher
+from .notes import Note
+from .results import Finding, ScanResult, Unreadable
+from .search import Search
+from .spool import Allowance
+
+SEPARATOR = " › "
+# A file that is being written may end in half a record for a moment.
+READ_ATTEMPTS = 3
+
+
+class FileSearcher:
+    """Searches under one root. Paths are absolute, and `prefix` is the part that results leave out."""
+
+    def __init__(self, matcher: Matcher, prefix: str, roots: Sequence[Path], skip: frozenset[str]) -> None:
+        self._matcher = matcher
+        self._prefix = prefix
+        self._roots = roots
+        self._skip = skip
+        self._memo: dict[str, Any] = {}
+
+    def search_files(self, paths: Sequence[str]) -> ScanResult:
+        result = ScanResult()
+        for path in paths:
+            if path.endswith((WAL, JOURNAL)) and self._goes_with_database(path):
+                continue
+            try:
+                notes = self._search_file(path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                notes = [Note(error.strerror or str(error), "refused")]
+            except Exception as error:
+                # One file that trips a decoder must not cost the findings in all the others.
+                notes = [Note(f"a decoder stopped with {type(error).__name__}: {error}", "refused")]
+            if notes and any(note.kind == "refused" and not note.steps for note in notes):
+                notes += self._search_as_bytes(path, {note.subject for note in notes})
+            if notes:
+                self.record(result, path, notes)
+        return result
+
+    def search_text(self, step: str, text: str) -> list[Note]:
+        """Search a name or the target of a link. A stream there is a coincidence, not damage."""
+        notes = self._search(0).within(step, Blob(os.fsencode(text)), brief=True)
+        return [note for note in notes if note.is_finding]
+
+    def record(self, result: ScanResult, path: str, notes: list[Note]) -> None:
+        relative = path[len(self._prefix) :] or "."
+        for subject, kind, steps, side_file in notes:
+            location = SEPARATOR.join(steps)
+            if kind == "live" or kind == "recoverable":
+                result.findings.append(Finding(subject, relative + side_file, location, kind))
+            else:
+                reason = f"{location}: {subject}" if location else subject
+                result.unreadable.append(Unreadable(relative + side_file, reason))
+
+    def _search(self, size: int) -> Search:
+        return Search(self._matcher, Allowance(size, self._roots), self._memo)
+
+    def _search_file(self, path: str) -> list[Note]:
+        notes: list[Note] = []
+        descriptor = os.open(path, READ_ONLY)
+        try:
+            status = os.fstat(descriptor)
+            for _ in range(READ_ATTEMPTS if stat.S_ISREG(status.st_mode) else 0):
+                size = status.st_size
+                blob = Blob(os.pread(descriptor, CHUNK, 0) if size <= CHUNK else descriptor, size, 0, path)
+                notes = self._search(size).layer(blob)
+                if not notes or all(note.kind != "damaged" for note in notes):
+                    break
+                before, status = status, os.fstat(descriptor)
+                if (status.st_size, status.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
+                    break
+        finally:
+            os.close(descriptor)
+        return notes
+
+    def _search_as_bytes(self, path: str, known: set[str]) -> list[Note]:
+        try:
+            with open_regular(Path(path)) as blob:
+                return [note for note in self._search(0).plainly("", blob) if note.subject not in known]
+        except OSError:
+            return []
+
+    def _goes_with_database(self, path: str) -> bool:
+        """A WAL or a journal is searched together with its database, if this scan covers that."""
+        database = path.rpartition("-")[0]
+        if database in self._skip or not any(Path(database).is_relative_to(root) for root in self._roots[:1]):
+            return False
+        try:
+            with open_regular(Path(database)) as blob:
+                header = blob.read(0, 100)
+        except OSError:
+            return False
+        return header.startswith(DATABASE_MAGIC) and page_size_of(header) is not None

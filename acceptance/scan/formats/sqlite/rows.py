@@ -1,0 +1,120 @@
+"""The live rows of a database, as SQLite itself reads them."""
+
+import re
+import sqlite3
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate, chain
+from typing import TYPE_CHECKING
+
+from ...blob import CHUNK, Blob
+from ...encodings.runs import LONGER_THAN_UUID
+from ...limits import MAX_VALUE_BYTES, TOO_LARGE
+from ...notes import Note, Notes
+from . import indexes
+from .indexes import quoted
+
+if TYPE_CHECKING:
+    from ...search import Search
+
+Row = tuple[bytes, ...]
+
+_COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
+_COMPUTED_ON_READING = 2
+_BETWEEN_CELLS = b"\0\xff"
+
+
+def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
+    """Raises sqlite3.Error if not even the schema can be read."""
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+    connection.text_factory = bytes
+    listed = connection.execute(
+        "SELECT name, rootpage, coalesce(sql, '') FROM sqlite_master WHERE type = 'table'"
+    )
+    tables = [
+        (name.decode(errors="replace"), root, sql.decode(errors="replace")) for name, root, sql in listed
+    ]
+    for name in {name.lower() for *_, sql in tables for name in _COLLATION.findall(sql)}:
+        if name not in ("binary", "nocase", "rtrim"):
+            # A table is only walked here, so any order will do for the product's own collation.
+            connection.create_collation(name, lambda left, right: (left > right) - (left < right))
+    notes = Notes()
+    stored = ["sqlite_master"] + [name for name, root, _ in tables if root]
+    for name, _, sql in tables:
+        if index := indexes.recognise(name, sql):
+            stored = [table for table in stored if table not in index.term_tables]
+            try:
+                notes.add(indexes.search_index(search, connection, index))
+            except sqlite3.Error as error:
+                notes.add([_failure(error, f"search index {name}")])
+    for table in stored:
+        try:
+            _search_table(search, connection, table, notes)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            notes.add([_failure(error, f"table {table}")])
+    return notes.to_list()
+
+
+def _failure(error: Exception, place: str) -> Note:
+    if isinstance(error, sqlite3.DataError):
+        return Note(TOO_LARGE, "refused", (place,))
+    return Note(f"SQLite says: {error}", "damaged", (place,))
+
+
+def _search_table(search: "Search", connection: sqlite3.Connection, table: str, notes: Notes) -> None:
+    described = connection.execute(f"PRAGMA table_xinfo({quoted(table)})").fetchall()
+    columns = [
+        column[1].decode(errors="replace") for column in described if column[6] != _COMPUTED_ON_READING
+    ]
+    values = ", ".join(
+        f"CASE typeof({name}) WHEN 'blob' THEN {name} WHEN 'null' THEN '' ELSE CAST({name} AS TEXT) END"
+        for name in map(quoted, columns)
+    )
+    taken = {name.lower() for name in columns}
+    row_id = next((name for name in ("rowid", "_rowid_", "oid") if name not in taken), "''")
+    try:
+        cursor = connection.execute(
+            f"SELECT CAST({row_id} AS TEXT), {values} FROM {quoted(table)} NOT INDEXED"
+        )
+    except sqlite3.OperationalError:
+        # A table WITHOUT ROWID. Its rows are counted in the order of its key.
+        cursor = connection.execute(f"SELECT '', {values} FROM {quoted(table)}")
+    rows_before = 0
+    for batch in _batches(cursor):
+        cells = list(chain.from_iterable(batch))
+        for index in _worth_a_look(search, cells):
+            row, column = divmod(index, len(columns) + 1)
+            if column:
+                name = batch[row][0].decode() or f"{rows_before + row + 1} in key order"
+                place = f"table {table}, column {columns[column - 1]}, row {name}"
+                notes.add(search.within(place, Blob(cells[index]), brief=True))
+        rows_before += len(batch)
+
+
+def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
+    batch: list[Row] = []
+    size = 0
+    try:
+        for row in cursor:
+            batch.append(row)
+            size += sum(map(len, row)) + 16 * len(row)
+            if size > CHUNK:
+                yield batch
+                batch, size = [], 0
+    except sqlite3.Error:
+        yield batch
+        raise
+    yield batch
+
+
+def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:
+    """One pass over many cells costs far less than a pass over each."""
+    large = []
+    if max(map(len, cells), default=0) > CHUNK:
+        large = [index for index, cell in enumerate(cells) if len(cell) > CHUNK]
+        cells = [b"" if len(cell) > CHUNK else cell for cell in cells]
+    hits = search.matcher.hits_in(_BETWEEN_CELLS.join(cells), LONGER_THAN_UUID)
+    if not hits:
+        return large
+    ends = list(accumulate(len(cell) + len(_BETWEEN_CELLS) for cell in cells))
+    return sorted({*large, *(bisect_right(ends, offset) for offset, _ in hits)})

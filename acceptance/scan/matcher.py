@@ -1,0 +1,100 @@
+"""Finds, in one pass, every marker and every sign of something to decode."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from ..errors import UsageError
+from .blob import CHUNK, Blob
+from .decoder import Decoder
+from .encodings import ENCODINGS, runs
+from .engines import Engine, Pattern, best_engine, literal
+from .formats import FORMATS
+from .limits import KIB, MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
+from .spellings import Spelling, spellings, variants
+
+Hit = tuple[int, Spelling | Decoder]
+
+# Longer than any pattern and than the shortest run that is sampled, so a read boundary hides neither.
+OVERLAP = KIB
+RUNS_TRIED_TOGETHER = 16
+
+
+class Matcher:
+    def __init__(
+        self, markers: Iterable[str], engine: Callable[[Sequence[Pattern]], Engine] = best_engine
+    ) -> None:
+        self.markers = sorted(markers)
+        signs: list[tuple[Pattern, Spelling | Decoder]] = []
+        for marker in self.markers:
+            _check(marker)
+            signs += spellings(marker)
+        texts = [text for marker in self.markers for text in variants(marker)]
+        for decoder in (*FORMATS, *ENCODINGS):
+            patterns = {*decoder.patterns, *map(literal, decoder.magics)}
+            if decoder.hints:
+                patterns.update(hint for text in texts for hint in decoder.hints(text))
+            signs += [(pattern, decoder) for pattern in sorted(patterns)]
+        magics = [magic for decoder in FORMATS for magic in decoder.magics]
+        signs += [(pattern, runs.DECODER) for magic in magics for pattern in runs.encoded_magic(magic)]
+        self._engine = engine([pattern for pattern, _ in signs])
+        self._targets = [
+            (pattern.length + (target.lead if isinstance(target, Decoder) else 0), target)
+            for pattern, target in signs
+        ]
+
+    def hits(self, blob: Blob) -> Iterable[Hit]:
+        if blob.size <= CHUNK:
+            return self.hits_in(blob.read(0, CHUNK), runs.shortest_tried(blob.size))
+        return self._hits_by_window(blob)
+
+    def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
+        """The markers that stand in the bytes as they are."""
+        for offset, target in self.hits(blob):
+            if isinstance(target, Spelling) and target.is_at(blob, offset):
+                yield offset, target
+
+    def hits_in(self, data: bytes, shortest_run: int, known: int = 0) -> list[Hit]:
+        """The hits in order, except matches that end within the first `known` bytes."""
+        hits: list[Hit] = []
+        for end, index in sorted(self._engine.matches(data)):
+            back, target = self._targets[index]
+            if end > known and end >= back:
+                hits.append((end - back, target))
+        spans = runs.find(data, shortest_run)
+        # Nearly every run is an id, a hash or a path. One look at several together settles that.
+        for first in range(0, len(spans), RUNS_TRIED_TOGETHER):
+            group = spans[first : first + RUNS_TRIED_TOGETHER]
+            decoded = runs.preview(data, group)
+            if self._engine.matches(decoded) or runs.has_run(decoded):
+                hits += [(start, runs.DECODER) for start, _ in group]
+        # A container goes before a marker at its very first byte, which it then accounts for.
+        hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))
+        return hits
+
+    def _hits_by_window(self, blob: Blob) -> Iterator[Hit]:
+        for position in range(0, blob.size, CHUNK):
+            known = min(position, OVERLAP)
+            start = position - known
+            for offset, target in self.hits_in(blob.read(start, known + CHUNK), runs.SAMPLED, known):
+                yield start + offset, target
+
+
+@lru_cache(maxsize=32)
+def matcher_for(markers: frozenset[str]) -> Matcher:
+    return Matcher(markers)
+
+
+def _check(marker: str) -> None:
+    try:
+        size = len(marker.strip().encode())
+    except UnicodeEncodeError:
+        raise UsageError(f"The marker {marker!r} is not valid UTF-8. Give it as UTF-8 text.") from None
+    if size < MIN_MARKER_BYTES:
+        raise UsageError(
+            f"The marker {marker!r} is too short to tell from chance. "
+            f"Give one of at least {MIN_MARKER_BYTES} bytes."
+        )
+    if len(marker) > MAX_MARKER_CHARACTERS:
+        raise UsageError(
+            f"A marker is longer than {MAX_MARKER_CHARACTERS} characters. Give a distinctive part of it."
+        )

@@ -1,0 +1,132 @@
+"""The search of one file: look at a layer of bytes, decode what it holds, and look at that."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from .blob import Blob, Positions
+from .decoder import Decoder
+from .formats import leveldb_table
+from .limits import MAX_DEPTH, MIN_MARKER_BYTES, TOO_DEEP, TOO_EXPANSIVE
+from .matcher import Hit, Matcher
+from .notes import Note, Notes, Reading, markers_of, under
+from .spellings import Spelling
+from .spool import Allowance, Exhausted, Spool
+
+MAX_OFFSETS = 1000
+
+
+class Search:
+    __slots__ = ("_depth", "allowance", "matcher", "memo")
+
+    def __init__(self, matcher: Matcher, allowance: Allowance, memo: dict[str, Any]) -> None:
+        self.matcher = matcher
+        self.allowance = allowance
+        # What decoders have learnt about a folder, kept for the other files of the same scan.
+        self.memo = memo
+        self._depth = 0
+
+    def layer(self, blob: Blob, *, brief: bool = False) -> list[Note]:
+        """Search the bytes. `brief` is for a mere value, where "line 1" would say nothing."""
+        hits = self.matcher.hits(blob)
+        if not hits:
+            return []
+        if (footer := leveldb_table.footer_of(blob)) is not None:
+            # The one format that is known by its end goes first, since it owns all that comes before.
+            hits = chain([(footer, leveldb_table.DECODER)], hits)
+        return _Layer(self, blob, brief).follow(hits)
+
+    def within(self, step: str, blob: Blob, *, brief: bool = False) -> list[Note]:
+        """Search what a decoder has brought to light, one layer down."""
+        if blob.size < MIN_MARKER_BYTES:
+            return []
+        if self._depth >= MAX_DEPTH:
+            return [Note(TOO_DEEP, "refused")]
+        self._depth += 1
+        try:
+            return under(step, self.layer(blob, brief=brief))
+        finally:
+            self._depth -= 1
+
+    def within_pieces(self, step: str, pieces: Iterable[bytes], *, brief: bool = False) -> list[Note]:
+        with Spool(self.allowance) as spool:
+            try:
+                for piece in pieces:
+                    spool.write(piece)
+            except Exhausted:
+                return [Note(TOO_EXPANSIVE, "refused"), *self.plainly(step, spool.blob())]
+            return self.within(step, spool.blob(), brief=brief)
+
+    def plainly(self, step: str, blob: Blob) -> list[Note]:
+        """Search the bytes without decoding anything in them."""
+        return under(step, _Layer(self, blob, brief=False).follow(self.matcher.plain_hits(blob)))
+
+    def read(self, target: Spelling | Decoder, blob: Blob, offset: int) -> Reading | None:
+        """Follow one hit."""
+        if isinstance(target, Spelling):
+            is_there = target.is_at(blob, offset)
+            return Reading(offset, [Note(target.marker, "live", target.steps)]) if is_there else None
+        try:
+            self.allowance.spend(0)
+            return target.read(self, blob, offset)
+        except Exhausted:
+            return Reading(offset, [Note(TOO_EXPANSIVE, "refused")])
+
+
+class _Layer:
+    """Follows the hits of one layer so that each byte is decoded once and each place is named once."""
+
+    def __init__(self, search: Search, blob: Blob, brief: bool) -> None:
+        self._search = search
+        self._blob = blob
+        self._brief = brief
+        self._positions: Positions | None = None
+        self._notes = Notes()
+        self._offsets: dict[str, list[int]] = {}
+
+    def follow(self, hits: Iterable[Hit]) -> list[Note]:
+        owned_until = 0
+        found_by_owner: set[str] = set()
+        decoded_until: dict[int, int] = {}
+        reworded: list[Reading] = []
+        for offset, target in hits:
+            if isinstance(target, Spelling):
+                # A container's headers and padding are no part of its content, so they still count.
+                is_repeat = offset < owned_until and target.marker in found_by_owner
+                if not is_repeat and (reading := self._search.read(target, self._blob, offset)):
+                    self._record(offset, reading.notes)
+                continue
+            if offset < owned_until or offset < decoded_until.get(id(target), 0):
+                continue
+            if not (reading := self._search.read(target, self._blob, offset)):
+                continue
+            start = offset if reading.start is None else reading.start
+            if target.role == "container":
+                owned_until, found_by_owner = reading.end, markers_of(reading.notes)
+                self._record(start, reading.notes, is_whole=start == 0)
+                continue
+            decoded_until[id(target)] = reading.end
+            if target.role == "encoding":
+                self._record(start, reading.notes)
+            elif reading.notes:
+                reworded.append(reading._replace(start=start))
+        for end, notes, first in reworded:
+            self._record(first or 0, [n for n in notes if not self._is_known(n, first or 0, end)])
+        return self._notes.to_list()
+
+    def _is_known(self, note: Note, start: int, end: int) -> bool:
+        return any(start <= offset < end for offset in self._offsets.get(note.subject, ()))
+
+    def _record(self, offset: int, notes: list[Note], *, is_whole: bool = False) -> None:
+        if not (notes := [note for note in notes if not self._notes.is_full(note)]):
+            return
+        for subject in {note.subject for note in notes}:
+            offsets = self._offsets.setdefault(subject, [])
+            # One line can hold a marker any number of times, but is a single place.
+            offsets[MAX_OFFSETS:] = [offset]
+        self._notes.add(notes if is_whole else under(self._name(offset), notes))
+
+    def _name(self, offset: int) -> str:
+        self._positions = self._positions or Positions(self._blob)
+        name = self._positions.name(offset)
+        return "" if self._brief and name in ("line 1", "byte 0") else name

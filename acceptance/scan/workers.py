@@ -1,0 +1,44 @@
+"""Spreads batches of files over the cores. It forks, so it is only for a process without threads."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
+from itertools import chain, islice
+
+from .files import FileSearcher
+from .results import ScanResult
+from .tree import Batches, in_this_process
+
+MOST_WORKERS = 16
+WAITING_PER_WORKER = 4
+
+# Inherited by the workers, since a compiled matcher cannot be pickled.
+_searcher: FileSearcher
+
+
+def _search(batch: list[str]) -> tuple[int, ScanResult]:
+    return len(batch), _searcher.search_files(batch)
+
+
+def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int, ScanResult]]:
+    global _searcher
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    remaining = iter(batches)
+    first = list(islice(remaining, min(cores, MOST_WORKERS)))
+    if len(first) < 2:
+        yield from in_this_process(searcher, chain(first, remaining))
+        return
+    _searcher = searcher
+    with ProcessPoolExecutor(len(first), multiprocessing.get_context("fork")) as pool:
+        waiting: set[Future[tuple[int, ScanResult]]] = set()
+        try:
+            for batch in chain(first, remaining):
+                waiting.add(pool.submit(_search, batch))
+                if len(waiting) >= WAITING_PER_WORKER * len(first):
+                    done, waiting = wait(waiting, return_when=FIRST_COMPLETED)
+                    yield from (future.result() for future in done)
+            yield from (future.result() for future in as_completed(waiting))
+        finally:
+            pool.shutdown(cancel_futures=True)

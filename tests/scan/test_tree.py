@@ -1,0 +1,99 @@
+import base64
+import gzip
+import os
+import socket
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from wipecheck.scan import Unreadable, files, scan_tree
+from wipecheck.scan.spool import temp_folder
+
+
+def test_names_links_and_hidden_files(tmp_path, places, marker):
+    (tmp_path / f"a-{marker}").mkdir()
+    (tmp_path / f"a-{marker}" / "innocent").touch()
+    (tmp_path / ".hidden").write_text(marker)
+    (tmp_path / "link").symlink_to(f"nowhere/{marker.upper()}")
+    encoded = base64.urlsafe_b64encode(marker.encode()).decode()
+    (tmp_path / encoded).touch()
+    assert places() == [
+        (".hidden", "line 1", "live"),
+        (f"a-{marker}", "name", "live"),
+        (encoded, "name › base64", "live"),
+        ("link", "link target", "live"),
+    ]
+
+
+def test_links_are_not_followed_and_pipes_not_opened(tmp_path, tmp_path_factory, places, marker, monkeypatch):
+    outside = tmp_path_factory.mktemp("outside")
+    (outside / "secret").write_text(marker)
+    (tmp_path / "folder").symlink_to(outside)
+    (tmp_path / "file").symlink_to(outside / "secret")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "db")) as connection:
+        connection.execute("CREATE TABLE t (a)")
+    (tmp_path / "db-wal").symlink_to(outside / "secret")
+    os.mkfifo(tmp_path / "db-journal")
+    monkeypatch.chdir(tmp_path)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind("socket")
+        assert places() == []
+
+
+def test_skip(tmp_path, marker):
+    for name in ("kept/file", "left/file", "kept/left"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(marker)
+    result = scan_tree(tmp_path, [marker], skip=[tmp_path / "left", tmp_path / "kept/left"])
+    assert [finding.path for finding in result.findings] == ["kept/file"]
+
+
+def test_findings_are_in_reading_order(tmp_path, places, marker):
+    (tmp_path / "file").write_text("\n" + marker + "\n" * 8 + marker)
+    assert [location for _, location, _ in places()] == ["line 2", "line 10"]
+
+
+def test_a_missing_root_is_not_clean(tmp_path, marker):
+    assert scan_tree(tmp_path / "missing", [marker]).unreadable
+
+
+def test_a_file_that_vanishes_is_passed_over(tmp_path, places, monkeypatch):
+    (tmp_path / "file").touch()
+    search_files = files.FileSearcher.search_files
+
+    def remove_first(searcher, paths):
+        (tmp_path / "file").unlink()
+        return search_files(searcher, paths)
+
+    monkeypatch.setattr(files.FileSearcher, "search_files", remove_first)
+    assert places() == []
+    assert not (tmp_path / "file").exists()
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may read anything")
+def test_what_may_not_be_read_is_unreadable(tmp_path, marker):
+    (tmp_path / "file").touch(0)
+    (tmp_path / "folder").mkdir(0)
+    reasons = scan_tree(tmp_path, [marker]).unreadable
+    (tmp_path / "folder").chmod(0o700)
+    assert reasons == [Unreadable("file", "Permission denied"), Unreadable("folder", "Permission denied")]
+
+
+def test_temporary_files_stay_out_of_the_tree_and_are_removed(tmp_path, build, marker, monkeypatch):
+    tree, temp = tmp_path / "tree", tmp_path / "temp"
+    tree.mkdir()
+    temp.mkdir()
+    (tree / "db").write_bytes(build.forms["sqlite"](gzip.compress(bytes(5_000_000) + marker.encode())))
+    for folder, is_used in ((tree, False), (temp, True)):
+        monkeypatch.setenv("TMPDIR", str(folder))
+        os.utime(folder, (0, 0))
+        assert scan_tree(tree, [marker]).findings
+        assert (folder.stat().st_mtime > 0) == is_used
+    assert list(temp.iterdir()) == []
+
+
+def test_no_room_outside_the_tree_names_the_way_out(tmp_path):
+    with pytest.raises(OSError, match="set TMPDIR"):
+        temp_folder([tmp_path.parents[-1]])
