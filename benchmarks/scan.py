@@ -115,9 +115,9 @@ def peak_memory(command: list[str]) -> int:
     peak = 0
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
+            time.sleep(0.01)
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children()]))
-            time.sleep(0.01)
     return peak
 
 
@@ -129,6 +129,8 @@ def peak_memory(command: list[str]) -> int:
 def main(size: float, runs: int, only: tuple[str, ...], directory: str | None) -> None:
     if not (shutil.which("rg") and shutil.which("zstd")):
         raise click.ClickException("Install ripgrep, and zstd, without which ripgrep skips .zst files.")
+    # An installed package has its bytecode. A checkout gets it from the first run, which is not timed.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     click.echo(f"{'tree':<18}{'wipecheck':>10}{'ripgrep':>10}{'ratio':>8}{'peak memory':>14}")
     for name in only or TREES:
         with tempfile.TemporaryDirectory(dir=directory) as folder:

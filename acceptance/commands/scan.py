@@ -84,7 +84,8 @@ def _first_of(texts: list[str]) -> str:
 def _summary(leaks: Counter[str], unreadable: int) -> str:
     gaps = f"{counted(unreadable, 'path')} could not be read in full"
     if leaks:
-        found = f"Found {counted(leaks.total(), 'leak')}: {leaks['live']} live, {leaks['recoverable']} recoverable."
+        kinds = f"{leaks['live']} live, {leaks['recoverable']} recoverable"
+        found = f"Found {counted(leaks.total(), 'leak')}: {kinds}."
         return f"{found} Also, {gaps}." if unreadable else found
     return f"Unknown: no marker was found, but {gaps}." if unreadable else "Clean: no marker was found."
 

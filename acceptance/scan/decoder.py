@@ -18,6 +18,8 @@ class Decoder(NamedTuple):
     magics: tuple[bytes, ...] = ()
     patterns: tuple[Pattern, ...] = ()
     hints: Callable[[str], Iterable[Pattern]] | None = None
+    # A regular expression for a sign that counts only at the very start of the bytes.
+    opening: bytes = b""
     # How far before a sign the format begins.
     lead: int = 0
     # A container owns its bytes, so no other decoder gets them. An encoding shares them. A rewording

@@ -4,7 +4,7 @@ import re
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 
 class Pattern(NamedTuple):
@@ -30,12 +30,10 @@ class HyperscanEngine:
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         import hyperscan
 
-        self._database = hyperscan.Database()
-        self._database.compile(
-            [pattern.source for pattern in patterns],
-            ids=list(range(len(patterns))),
-            flags=[hyperscan.HS_FLAG_DOTALL | hyperscan.HS_FLAG_CASELESS * p.caseless for p in patterns],
-        )
+        flags = [hyperscan.HS_FLAG_DOTALL | hyperscan.HS_FLAG_CASELESS * p.caseless for p in patterns]
+        # Block mode would add a second engine for tiny inputs, and take six times as long to compile.
+        self._database: Any = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
+        self._database.compile([p.source for p in patterns], ids=list(range(len(patterns))), flags=flags)
         self._new_scratch = hyperscan.Scratch
         self._thread = threading.local()
 
@@ -45,7 +43,11 @@ class HyperscanEngine:
         except AttributeError:
             scratch = self._thread.scratch = self._new_scratch(self._database)
         found: list[tuple[int, int]] = []
-        self._database.scan(data, lambda index, _, end, _f, _c: found.append((end, index)), 0, None, scratch)
+
+        def on_match(index: int, _start: int, end: int, _flags: int, _context: object) -> None:
+            found.append((end, index))
+
+        self._database.scan([data], on_match, 0, None, scratch)
         return found
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
+from .limits import KIB
 from .matcher import Matcher
 from .notes import Note
 from .results import Finding, ScanResult, Unreadable
@@ -17,6 +18,7 @@ from .spool import Allowance
 SEPARATOR = " › "
 # A file that is being written may end in half a record for a moment.
 READ_ATTEMPTS = 3
+SMALL_FILE = 32 * KIB
 
 
 class FileSearcher:
@@ -71,6 +73,10 @@ class FileSearcher:
         notes: list[Note] = []
         descriptor = os.open(path, READ_ONLY)
         try:
+            # Most files are small and hold nothing, and for them the calls below would be half the cost.
+            head = os.read(descriptor, SMALL_FILE)
+            if len(head) < SMALL_FILE and not self._matcher.hits_in_whole(head):
+                return notes
             status = os.fstat(descriptor)
             for _ in range(READ_ATTEMPTS if stat.S_ISREG(status.st_mode) else 0):
                 size = status.st_size

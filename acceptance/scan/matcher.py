@@ -1,12 +1,13 @@
 """Finds, in one pass, every marker and every sign of something to decode."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from ..errors import UsageError
 from .blob import CHUNK, Blob
 from .decoder import Decoder
-from .encodings import ENCODINGS, runs
+from .encodings import ENCODINGS, escapes, runs, wide
 from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
 from .limits import KIB, MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
@@ -17,6 +18,9 @@ Hit = tuple[int, Spelling | Decoder]
 # Longer than any pattern and than the shortest run that is sampled, so a read boundary hides neither.
 OVERLAP = KIB
 RUNS_TRIED_TOGETHER = 16
+
+_OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS if each.opening]
+_ANY_OPENING = re.compile(b"|".join(pattern.pattern for pattern, _ in _OPENINGS), re.DOTALL)
 
 
 class Matcher:
@@ -35,7 +39,9 @@ class Matcher:
                 patterns.update(hint for text in texts for hint in decoder.hints(text))
             signs += [(pattern, decoder) for pattern in sorted(patterns)]
         magics = [magic for decoder in FORMATS for magic in decoder.magics]
-        signs += [(pattern, runs.DECODER) for magic in magics for pattern in runs.encoded_magic(magic)]
+        for encoding in (runs, escapes):
+            patterns = {pattern for magic in magics for pattern in encoding.encoded_magic(magic)}
+            signs += [(pattern, encoding.DECODER) for pattern in sorted(patterns)]
         self._engine = engine([pattern for pattern, _ in signs])
         self._targets = [
             (pattern.length + (target.lead if isinstance(target, Decoder) else 0), target)
@@ -44,8 +50,11 @@ class Matcher:
 
     def hits(self, blob: Blob) -> Iterable[Hit]:
         if blob.size <= CHUNK:
-            return self.hits_in(blob.read(0, CHUNK), runs.shortest_tried(blob.size))
+            return self.hits_in_whole(blob.read(0, CHUNK))
         return self._hits_by_window(blob)
+
+    def hits_in_whole(self, data: bytes) -> list[Hit]:
+        return self.hits_in(data, runs.shortest_tried(len(data)))
 
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
         """The markers that stand in the bytes as they are."""
@@ -60,12 +69,16 @@ class Matcher:
             back, target = self._targets[index]
             if end > known and end >= back:
                 hits.append((end - back, target))
+        if not known and _ANY_OPENING.match(data):
+            hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
+        for start in wide.find(data, sampled=shortest_run == runs.SAMPLED):
+            hits.append((start, wide.DECODER))
         spans = runs.find(data, shortest_run)
         # Nearly every run is an id, a hash or a path. One look at several together settles that.
         for first in range(0, len(spans), RUNS_TRIED_TOGETHER):
             group = spans[first : first + RUNS_TRIED_TOGETHER]
             decoded = runs.preview(data, group)
-            if self._engine.matches(decoded) or runs.has_run(decoded):
+            if self._engine.matches(decoded) or runs.has_run(decoded) or wide.find(decoded, sampled=False):
                 hits += [(start, runs.DECODER) for start, _ in group]
         # A container goes before a marker at its very first byte, which it then accounts for.
         hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))

@@ -1,9 +1,10 @@
 """Backslash escapes as in JSON, percent escapes as in URLs, and HTML entities."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, quote_plus, unquote_to_bytes
 
 from ..blob import Blob
 from ..decoder import Decoder
@@ -121,16 +122,27 @@ def _escapes_of(character: str, *, begins_marker: bool) -> list[bytes]:
     return [escape.encode() for escape in escapes]
 
 
-# Escapes that no ordinary encoder writes for text: of letters and digits, and of binary data.
-_UNUSUAL = rb"(?:3[0-9]|[46][1-9a-f]|[57][0-9a]|2[de]|5f|0[01]|1f|9c|fd)"
+def encoded_magic(magic: bytes) -> Iterator[Pattern]:
+    """A container's magic bytes in a URL, a Python literal, and JSON of one or two levels."""
+    in_json = json.dumps(magic.decode("latin-1"))[1:-1]
+    in_python = repr(magic)[2:-1]
+    for text in {quote(magic), quote(magic, safe=""), quote_plus(magic), in_json, in_python}:
+        if text.encode() != magic:
+            yield literal(text.encode(), caseless=True)
+            yield literal(text.replace("\\", "\\\\").encode(), caseless=True)
+
+
+# Escapes that no ordinary encoder writes for text: of letters and digits, of UTF-16, and of other escapes.
+_NEEDLESS = rb"(?:3[0-9]|[46][1-9a-f]|[57][0-9a]|2[de]|5f)"
 DECODER = Decoder(
     read,
     patterns=(
-        Pattern(rb"%" + _UNUSUAL, 3, caseless=True),
-        Pattern(rb"%(?:25|5c|da)", 3, caseless=True),
-        Pattern(rb"\\u00" + _UNUSUAL, 6, caseless=True),
-        Pattern(rb"x\\u00da", 7, caseless=True),
-        Pattern(rb"\\x" + _UNUSUAL, 4, caseless=True),
+        Pattern(rb"%" + _NEEDLESS, 3, caseless=True),
+        Pattern(rb"\\u00" + _NEEDLESS, 6, caseless=True),
+        Pattern(rb"\\x" + _NEEDLESS, 4, caseless=True),
+        *(literal(text, caseless=True) for text in (b"%25", b"%5c", b"%00")),
+        Pattern(rb"\\u0000[a-z0-9]\\u0000", 13, caseless=True),
+        Pattern(rb"\\x00[a-z0-9]\\x00", 9, caseless=True),
     ),
     hints=hints,
     role="rewording",

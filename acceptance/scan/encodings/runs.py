@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # depends on the size of the layer: trying every id of a gigabyte would take ten times the whole scan.
 TINY_LAYER, TINY = 256, 12
 SMALL_LAYER, LONGER_THAN_UUID = 128 * KIB, 37
-SAMPLED, STRIDE = 512, 8
+SAMPLED, STRIDE = 512, 16
 
 _ALPHABET = (string.ascii_letters + string.digits + "+/-_").encode()
 _IN_RUN = bytes(byte in _ALPHABET + b"\r\n\\%" for byte in range(256))
@@ -49,7 +49,7 @@ def find(data: bytes, shortest: int) -> list[tuple[int, int]]:
     spans = []
     for first, last in _stretches(data[::STRIDE].translate(_IN_RUN), shortest // STRIDE):
         offset = max(0, (first - 1) * STRIDE)
-        exact = _stretches(data[offset : last * STRIDE].translate(_IN_RUN), LONGER_THAN_UUID)
+        exact = _stretches(data[offset : last * STRIDE].translate(_IN_RUN), shortest)
         spans += [(offset + start, offset + end) for start, end in exact]
     return spans
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from ..blob import Blob
 from ..decoder import Decoder
-from ..engines import Pattern
 from ..notes import Reading
 from .extent import reach
 
@@ -13,19 +12,44 @@ if TYPE_CHECKING:
     from ..search import Search
 
 SHORTEST = 16
-_TEXT = rb"(?:[\t\n\r -~]\x00){%d}" % SHORTEST
+# In a large layer only every seventh byte is looked at first, which is enough for twice that length.
+STRIDE, SAMPLES = 7, 8
+
+_CLASSES = bytes(
+    0 if byte == 0 else 1 if 0x20 <= byte < 0x7F or byte in b"\t\n\r" else 2 for byte in range(256)
+)
+# These begin at the first zero, and as literals, because re skips to a literal quickly.
+_STRETCH, _SAMPLED_STRETCH = (
+    re.compile(b"\0" + b"\1\0" * (n - 1) + b"(?:\1\0)*+") for n in (SHORTEST, SAMPLES // 2)
+)
+_BACKWARDS = re.compile(rb"(?:\x00[\t\n\r -~])*+")
 _ONWARDS = re.compile(rb"(?:[\t\n\r -~]\x00)*+")
 
 
+def find(data: bytes, *, sampled: bool) -> list[int]:
+    """Where each stretch begins. As a pattern, this would slow hyperscan tenfold on binary data."""
+    if 0 not in data:
+        return []
+    if not sampled:
+        return _starts(data)
+    starts = []
+    for match in _SAMPLED_STRETCH.finditer(data[::STRIDE].translate(_CLASSES)):
+        offset = max(0, (match.start() - 3) * STRIDE)
+        starts += [offset + start for start in _starts(data[offset : (match.end() + 2) * STRIDE])]
+    return starts
+
+
+def _starts(data: bytes) -> list[int]:
+    """Each a character late, which `read` makes good."""
+    return [match.start() + 1 for match in _STRETCH.finditer(data.translate(_CLASSES))]
+
+
 def read(search: "Search", blob: Blob, offset: int) -> Reading:
+    offset = reach(blob, offset, _BACKWARDS, 0)
     # In big-endian text, the last character has no zero after it.
     end = min(reach(blob, offset, _ONWARDS, blob.size) + 1, blob.size)
     narrowed = (chunk[::2] for chunk in blob.chunks(offset, end))
-    return Reading(end, search.within_pieces("UTF-16", narrowed, brief=True))
+    return Reading(end, search.within_pieces("UTF-16", narrowed, brief=True), offset)
 
 
-# Each matches only where a stretch begins, rather than at every character of it.
-_BEGINNINGS = (rb"^", rb"^\x00", rb"[^\x00]", rb"[^\t\n\r -~]\x00")
-DECODER = Decoder(
-    read, patterns=tuple(Pattern(before + _TEXT, 2 * SHORTEST) for before in _BEGINNINGS), role="rewording"
-)
+DECODER = Decoder(read, role="rewording")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from ..blob import Blob
 from ..decoder import Decoder
-from ..engines import Pattern
 from ..limits import KIB, MAX_VALUE_BYTES, TOO_LARGE
 from ..notes import Note, Reading
 from .leveldb import Entry, search_entries
@@ -101,4 +100,4 @@ def read(search: "Search", blob: Blob, _: int) -> Reading | None:
 
 
 # A first fragment, the zero high bytes of a sequence number and of a count, then a put or a deletion.
-DECODER = Decoder(read, patterns=(Pattern(rb"^.{6}[\x01\x02].{6}\x00\x00...\x00[\x00\x01]", 20),))
+DECODER = Decoder(read, opening=rb".{6}[\x01\x02].{6}\x00\x00...\x00[\x00\x01]")

@@ -105,11 +105,10 @@ def _read_zlib(search: "Search", blob: Blob, start: int) -> Reading | None:
 
 # A smaller window gives other headers, so common in binary data that they count only at the start.
 _SMALL_WINDOWS = [(n * 31).to_bytes(2) for n in range(0x7000 // 31) if n * 31 & 0x0F20 == 0x0800]
-_SMALL_WINDOW = Pattern(b"^(?:%s)" % b"|".join(rb"\x%02x\x%02x" % tuple(pair) for pair in _SMALL_WINDOWS), 2)
 
 DECODERS = (
     Decoder(partial(_read, "gzip", codecs.gzip, _GZIP), _USUAL_GZIP, (_OTHER_GZIP,)),
-    Decoder(_read_zlib, _ZLIB, (_SMALL_WINDOW,)),
+    Decoder(_read_zlib, _ZLIB, opening=b"|".join(map(re.escape, _SMALL_WINDOWS))),
     Decoder(partial(_read, "zstd", codecs.zstd, _ZSTD), _ZSTD),
     Decoder(partial(_read, "xz", codecs.xz, _XZ), _XZ),
     Decoder(_read_bzip2, _BZIP2, lead=len(b"BZh9")),

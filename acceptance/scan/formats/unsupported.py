@@ -1,10 +1,10 @@
 """Containers that are recognised but not decoded. Saying so keeps them from passing as clean."""
 
+import re
 from typing import TYPE_CHECKING
 
 from ..blob import Blob
 from ..decoder import Decoder
-from ..engines import Pattern, literal
 from ..notes import Note, Reading
 
 if TYPE_CHECKING:
@@ -25,4 +25,4 @@ def read(_: "Search", blob: Blob, start: int) -> Reading:
     return Reading(start, [Note(f"{name} is not supported; unpack the file and scan that", "damaged")])
 
 
-DECODER = Decoder(read, patterns=tuple(Pattern(b"^" + literal(m).source, len(m)) for m in _NAMES))
+DECODER = Decoder(read, opening=b"|".join(map(re.escape, _NAMES)))

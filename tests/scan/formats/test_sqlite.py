@@ -15,9 +15,8 @@ def db(tmp_path):
     with closing(
         sqlite3.connect(tmp_path / "db", isolation_level=None, check_same_thread=False)
     ) as connection:
-        connection.executescript(
-            "PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF; CREATE TABLE logs (id INTEGER PRIMARY KEY, body)"
-        )
+        connection.executescript("PRAGMA secure_delete = OFF; PRAGMA synchronous = OFF")
+        connection.execute("CREATE TABLE logs (id INTEGER PRIMARY KEY, body)")
         yield connection
 
 

@@ -1,10 +1,10 @@
 """SQLite: a database with its WAL and journal, and either of those found without its database."""
 
+import re
 from typing import TYPE_CHECKING
 
 from ...blob import Blob
 from ...decoder import Decoder
-from ...engines import Pattern, literal
 from ...notes import Reading
 from .pages import DATABASE_MAGIC, JOURNAL_MAGIC
 
@@ -27,8 +27,5 @@ def _read_orphan(search: "Search", blob: Blob, _: int) -> Reading | None:
 
 DECODERS = (
     Decoder(_read_database, (DATABASE_MAGIC,)),
-    Decoder(
-        _read_orphan,
-        patterns=(Pattern(rb"^\x37\x7f\x06[\x82\x83]", 4), Pattern(b"^" + literal(JOURNAL_MAGIC).source, 8)),
-    ),
+    Decoder(_read_orphan, opening=rb"\x37\x7f\x06[\x82\x83]|" + re.escape(JOURNAL_MAGIC)),
 )

@@ -99,6 +99,13 @@ class Pages:
         is_current = 0 < image.number <= self.count and image == self._current(image.number)
         return is_current and MAIN in self.files and image.number not in self.free
 
+    def unused_span_at(self, image: Image, offset: int) -> tuple[int, int] | None:
+        """In offsets of the file, like `offset`. None if that byte is in use."""
+        for start, end in self.unused_in(image):
+            if start <= offset - image.offset < end:
+                return image.offset + start, image.offset + end
+        return None
+
     def _unused_in(self, image: Image) -> list[tuple[int, int]]:
         return _unused_spans(self.read(image)) if self.is_in_use(image) else [(0, self.size)]
 

@@ -60,24 +60,19 @@ class Remains:
         blob, decoded_until = self._pages.files[file], dict[int, int]()
         for offset, target in self._search.matcher.hits(blob):
             image = self._pages.image_at(file, offset)
-            spans = self._pages.unused_in(image) if image else []
-            end = next((image.offset + e for s, e in spans if image and s <= offset - image.offset < e), None)
-            is_in_use = image is not None and end is None
-            if is_in_use:
+            unused = self._pages.unused_span_at(image, offset) if image else (offset, blob.size)
+            if not unused:
                 self._offsets_in_use[file].append(offset)
             if isinstance(target, Spelling):
                 reading = self._search.read(target, blob, offset)
-            elif is_in_use or offset == 0 or offset < decoded_until.get(id(target), 0) or (image and offset == image.offset and blob.read(offset, 16) == DATABASE_MAGIC):
+            elif not unused or offset == 0 or offset < decoded_until.get(id(target), 0) or (image and offset == image.offset and blob.read(offset, 16) == DATABASE_MAGIC):
                 continue
             else:
                 # A decoder gets the unused span alone, or it would run on into a live neighbour.
-                start = next(
-                    (image.offset + s for s, e in spans if image and image.offset + e == end), offset
-                )
-                reading = self._search.read(target, blob.part(start, end or blob.size), offset - start)
-                decoded_until[id(target)] = start + reading.end if reading else 0
+                reading = self._search.read(target, blob.part(*unused), offset - unused[0])
+                decoded_until[id(target)] = unused[0] + reading.end if reading else 0
             if reading and reading.notes:
-                self._keep(_Found(file, offset, reading.notes), image, is_in_use)
+                self._keep(_Found(file, offset, reading.notes), image, is_in_use=not unused)
 
     def _keep(self, found: _Found, image: Image | None, is_in_use: bool) -> None:
         keys = [(note.subject, is_in_use) for note in found.notes]

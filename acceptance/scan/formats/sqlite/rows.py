@@ -21,7 +21,7 @@ Row = tuple[bytes, ...]
 
 _COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
 _COMPUTED_ON_READING = 2
-_BETWEEN_CELLS = b"\0\xff"
+_BETWEEN_CELLS = b"\xff\xfe\xff"
 
 
 def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
