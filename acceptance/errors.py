@@ -31,9 +31,17 @@ class Stalled(WipecheckError):
         self.screen = screen
 
 
+class TurnCut(Stalled):
+    """The product ended a turn without its reply."""
+
+
 class Unsupported(WipecheckError):
     """The target has no such feature. The checks that need it are skipped with this reason."""
 
 
 class NotResumed(WipecheckError):
     """The product said, in so many words, that it cannot open the session."""
+
+
+class NotObserved(WipecheckError):
+    """A check asked for something that the run never saw, which makes it unknown."""

@@ -1,0 +1,133 @@
+"""Too much deletion is as bad as too little: the control, the fork and the user's files stay whole."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+
+from ..evidence.log import Evidence
+from ..evidence.observations import DeleteAnswered, DeleteStarted, Look, Resumed
+from ..report.text import counted
+from ..run.manifest import Session
+from ..targets.base import Target
+from .check import Check, Result, failed, failed_if_any, listed, passed, skipped, unknown
+from .judge import unless_cut_short
+from .residue import unreadable_in
+
+# What a product has to show again, and send again, when it resumes a session.
+SPOKEN = ("inherited", "inherited_reply", "prompt", "reply")
+
+
+def held_look(name: str) -> str:
+    """The name of the look that shows a bystander whole."""
+    return f"after the {name}'s turn"
+
+
+def bystander_checks(target: Target) -> list[Check]:
+    return [
+        Check(
+            "control.intact",
+            "The control session resumes, and none of its text is missing.",
+            partial(intact, name="control", globs=target.record_globs),
+            local=True,
+        ),
+        Check(
+            "fork.intact",
+            "A fork of the deleted session resumes with all its text, inherited text included.",
+            partial(_fork_intact, forks=target.forks, globs=target.record_globs),
+            local=True,
+        ),
+        Check("workspace.intact", "The user's files in the workspace are unchanged.", _workspace, local=True),
+    ]
+
+
+def intact(evidence: Evidence, name: str, globs: Sequence[str]) -> Result:
+    held = evidence.one(Look, when=held_look(name))
+    session, looks = evidence.manifest.session(name), evidence.some(Look, after=held)
+    stored = _channels_on_record(evidence, held, session, globs)
+    readable = [look for look in (looks[-1:] if evidence.verifying else looks) if not look.unreadable]
+    losses = list(_lost_records(evidence, name))
+    for look in readable:
+        if lost := [
+            channel
+            for channel in stored
+            if channel not in _channels_on_record(evidence, look, session, globs)
+        ]:
+            losses.append(f"Missing from its local record {look.when}: {listed(lost)}.")
+            break
+    if not evidence.verifying:
+        losses += [
+            loss
+            for resumed in evidence.all(Resumed, session=name)
+            for loss in _lost_on_resume(resumed, session)
+        ]
+    if losses:
+        return failed(" ".join(losses))
+    if never := [channel for channel in ("prompt", "reply") if channel not in stored]:
+        return unknown(f"Its {' and '.join(never)} had never been found in its local record.")
+    if doubt := unreadable_in(looks[-1:]):
+        return doubt
+    if evidence.verifying:
+        return passed(f"Its {len(stored)} stored markers are all there.")
+    resumed = evidence.one(Resumed, session=name)
+    if resumed.shown is None and resumed.sent is None:
+        return unknown("It resumed, but neither its screen nor its request to the model could be seen.")
+    return unless_cut_short(
+        passed(f"It resumed whole, and its {len(stored)} stored markers are all there."), evidence
+    )
+
+
+def _channels_on_record(evidence: Evidence, look: Look, session: Session, globs: Sequence[str]) -> list[str]:
+    live = {
+        sighting.marker
+        for sighting in look.sightings
+        if sighting.kind == "live"
+        and sighting.path not in evidence.manifest.user_files
+        and any(fnmatchcase(sighting.path, glob) for glob in globs)
+    }
+    return [channel for channel, marker in session.markers.items() if marker in live]
+
+
+def _lost_records(evidence: Evidence, name: str) -> Iterator[str]:
+    """Compared only where the session itself was at rest, since resuming may rearrange its records."""
+    if evidence.verifying:
+        before, after = evidence.some(Look)[-2:]
+    elif (started := evidence.all(DeleteStarted, session="root")) and evidence.all(Look, after=started[0]):
+        before, after = evidence.one(Look, before=started[0]), evidence.all(Look, after=started[0])[0]
+    else:
+        return
+    lost = [record for record in before.records if record.session == name and record not in after.records]
+    if lost and not after.unreadable:
+        yield f"Its record is gone from {listed(lost)}."
+
+
+def _lost_on_resume(resumed: Resumed, session: Session) -> Iterator[str]:
+    if not resumed.opened:
+        yield f"It cannot be resumed: {resumed.refusal}"
+    spoken = {channel: session.markers[channel] for channel in SPOKEN if channel in session.markers}
+    for place, found in (("resumed screen", resumed.shown), ("next request to the model", resumed.sent)):
+        if found is not None and (lost := [channel for channel in spoken if spoken[channel] not in found]):
+            yield f"Missing from its {place}: {listed(lost)}."
+
+
+def _fork_intact(evidence: Evidence, forks: str, globs: Sequence[str]) -> Result:
+    if forks == "no":
+        return skipped("The product cannot fork a session.")
+    result = intact(evidence, "fork", globs)
+    source = evidence.manifest.session("fork").source
+    answer = evidence.one(DeleteAnswered, session=source).answer if result.status == "pass" else None
+    if answer is None or answer.kind == "deleted":
+        return result
+    if answer.kind == "refused" and forks == "blocking":
+        return Result("warn", f"The fork is whole, but it blocks the delete of its source: {answer.text}")
+    return unknown("The fork is whole, but its source was not deleted.")
+
+
+def _workspace(evidence: Evidence) -> Result:
+    looks = evidence.some(Look, after=evidence.one(DeleteStarted, session="root"))
+    harmed = [
+        path for look in (looks[-1:] if evidence.verifying else looks) for path in look.harmed_user_files
+    ]
+    whole = f"{counted(len(evidence.manifest.user_files), 'file')} unchanged."
+    return unless_cut_short(
+        failed_if_any((f"{path} was changed or removed." for path in harmed), whole), evidence
+    )

@@ -1,0 +1,104 @@
+"""`wipecheck` with no subcommand: a run, its verification, or its cleanup."""
+
+import json
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+from click.core import ParameterSource
+
+from ..errors import ExitStatus, UsageError
+from ..report import console
+from ..run.cleanup import clean_up
+from ..run.entrypoint import parse_entrypoint
+from ..run.execute import execute
+from ..run.options import Options
+from ..run.verify import verify
+
+_EPILOG = """\b
+Other commands, each with its own --help:
+  wipecheck scan PATH... --marker TEXT   search files for text
+  wipecheck selftest                     show that every check can fail
+  wipecheck targets                      list the products it can drive
+  wipecheck init                         write a starter file for another one
+  wipecheck compare RUN_A RUN_B          show what was fixed and what is new
+
+Exit status: 0 passed, 1 a check failed, 2 wrong usage or a refusal, 3 unknown.
+"""
+_FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=True)
+
+
+@click.command(
+    epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.option(
+    "--directory", type=click.Path(path_type=Path), metavar="DIR", help="The run's directory: a new one."
+)
+@click.option(
+    "--target", default="mind", metavar="NAME|FILE.toml", help="The product. Default: the stand-in Mind."
+)
+@click.option("--entrypoint", metavar="COMMAND", help='What starts the product, such as "python mind.py".')
+@click.option("--service", metavar="URL", help="The service to use instead of the configured one.")
+@click.option("--route", metavar="ROUTE", help="The provider route to use instead of the configured one.")
+@click.option("--exit-summary", is_flag=True, help="Also check what Mind prints when it exits.")
+@click.option("--faults", is_flag=True, help="Also break the delete on purpose.")
+@click.option("--pause-before-delete", is_flag=True, help="Wait for DIR/continue-delete before the delete.")
+@click.option("--strict", is_flag=True, help="Fail on recoverable text, and on text that is kept by design.")
+@click.option("--known", type=_FILE, help="Accepted findings and failures, which become warnings.")
+@click.option(
+    "--baselines", type=_FOLDER, metavar="DIR", help="Menu baselines to use instead of the bundled ones."
+)
+@click.option("--snapshot-update", is_flag=True, help="Accept the menu frames as the new baselines.")
+@click.option("--operator", multiple=True, metavar="CASE", help="Run a fault that needs an operator.")
+@click.option("--plugin", metavar="PATH|PACKAGE", help="The DSH delete plugin under test.")
+@click.option(
+    "--timeout", type=click.FloatRange(0.1, 86400), metavar="SECONDS", help="The longest single wait."
+)
+@click.option("--only", multiple=True, metavar="CHECK", help="Run just the part that holds this check.")
+@click.option("--verify", "verifying", is_flag=True, help="Repeat the local checks of the run in DIR.")
+@click.option("--cleanup", is_flag=True, help="Delete the sessions and the sandbox of the run in DIR.")
+@click.option("--interrupt-turns", is_flag=True, help="With --cleanup: first end the run's active turns.")
+@click.version_option(package_name="wipecheck")
+def command(
+    directory: Path | None, verifying: bool, cleanup: bool, interrupt_turns: bool, **flags: Any
+) -> int:
+    """Prove that an AI agent's "delete session" really deletes, and deletes nothing else."""
+    if cleanup:
+        clean_up(_existing_run(directory, "cleanup", "interrupt_turns"), interrupt_turns=interrupt_turns)
+        click.echo(json.dumps({"stage": "test_sessions_cleaned", "test_sessions_cleaned": True}))
+        return ExitStatus.PASSED
+    if verifying:
+        path = _existing_run(directory, "verifying", "strict", "known")
+        report = verify(path, strict=flags["strict"], known=flags["known"])
+        console.show(report, "verify.json")
+        return report.exit_status
+    if interrupt_turns:
+        raise UsageError("--interrupt-turns goes with --cleanup.")
+    report = execute(_options(flags), directory)
+    console.show(report, "report.json")
+    return report.exit_status
+
+
+def _existing_run(directory: Path | None, mode: str, *allowed: str) -> Path:
+    context = click.get_current_context()
+    flags = {option.name: option.opts[0] for option in context.command.params if option.name}
+    for name in context.params.keys() - {"directory", mode, *allowed}:
+        if context.get_parameter_source(name) == ParameterSource.COMMANDLINE:
+            raise UsageError(f"{flags[mode]} does not go with {flags[name]}. It uses the run's own settings.")
+    if directory is None:
+        raise UsageError(f"{flags[mode]} needs --directory, to name the run.")
+    return directory
+
+
+def _options(flags: dict[str, Any]) -> Options:
+    entrypoint = flags.pop("entrypoint")
+    options = Options(**flags, entrypoint=[] if entrypoint is None else parse_entrypoint(entrypoint))
+    if options.target.lower().endswith(".toml"):
+        options.target = str(Path(options.target).absolute())
+    if options.plugin and Path(options.plugin).exists():
+        options.plugin = str(Path(options.plugin).resolve())
+    if options.service and urlsplit(options.service).username:
+        raise UsageError("--service must not hold a user name or password, since it is saved with the run.")
+    return options

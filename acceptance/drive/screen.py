@@ -1,0 +1,88 @@
+"""A pyte screen with what real agents need and pyte lacks: scrollback, scrolling, the alternate screen."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+import pyte
+from pyte.screens import Char
+
+from .escapes import Splitter
+
+SCROLLBACK_LINES = 10_000
+
+_ALTERNATE = re.compile(r"\x1b\[\?(?:1049|1047|47)([hl])")
+_SCROLL = re.compile(r"\x1b\[(\d*)([ST])")
+_TITLE = re.compile(r"\x1b\][02];([^\x07\x1b]*)")
+_COLOUR_QUERY = re.compile(r"\x1b\](1[01]);\?")
+_COLOURS = {"10": "eeee/eeee/eeee", "11": "1111/1111/1111"}
+_SAME_AS = {"\x1b[s": "\x1b7", "\x1b[u": "\x1b8"}
+# pyte raises on the other sequences, takes them for text attributes, or prints part of them.
+_UNDERSTOOD = re.compile(r"\x1b\[[\d;]*[@-~]|\x1b\[\?[\d;]*[hl]|\x1b[78DEHMc]")
+
+
+class Screen(pyte.Screen):
+    def __init__(self, rows: int, columns: int, answer: Callable[[str], None] = lambda _: None) -> None:
+        self.scrollback: deque[str] = deque(maxlen=SCROLLBACK_LINES)
+        self._main: tuple[dict[int, dict[int, Char]], int, int] | None = None
+        super().__init__(columns, rows)
+        self._answer = answer
+        self._splitter = Splitter()
+        self._stream = pyte.Stream(self)
+
+    def feed(self, output: str) -> None:
+        for piece in self._splitter.feed(output):
+            piece = _SAME_AS.get(piece, piece)
+            if match := _ALTERNATE.fullmatch(piece):
+                self._switch(alternate=match[1] == "h")
+            elif match := _SCROLL.fullmatch(piece):
+                self._scroll(int(match[1][:5] or 1), up=match[2] == "S")
+            elif match := _TITLE.match(piece):
+                self.title = match[1]
+            elif match := _COLOUR_QUERY.match(piece):
+                self._answer(f"\x1b]{match[1]};rgb:{_COLOURS[match[1]]}\x1b\\")
+            elif piece == "\x1b[3J":
+                self.scrollback.clear()
+            elif piece[0] != "\x1b" or _UNDERSTOOD.fullmatch(piece):
+                # pyte raises on a parameter that it does not expect, which a terminal ignores.
+                with suppress(TypeError, UnboundLocalError, ValueError):
+                    self._stream.feed(piece)
+
+    def rows(self) -> list[str]:
+        return [self._row(self.buffer[row]) for row in range(self.lines)]
+
+    def write_process_input(self, data: str) -> None:
+        self._answer(data)
+
+    def index(self) -> None:
+        top, bottom = self.margins or (0, self.lines - 1)
+        if self.cursor.y == bottom and top == 0 and self._main is None:
+            self.scrollback.append(self._row(self.buffer[0]))
+        super().index()
+
+    def _row(self, cells: Mapping[int, Char]) -> str:
+        width = min(max(cells, default=-1) + 1, self.columns)
+        return "".join(cells[column].data for column in range(width)).rstrip()
+
+    def _scroll(self, count: int, *, up: bool) -> None:
+        top, bottom = self.margins or (0, self.lines - 1)
+        row, self.cursor.y = self.cursor.y, bottom if up else top
+        for _ in range(min(count, self.lines)):
+            self.index() if up else self.reverse_index()
+        self.cursor.y = row
+
+    def _switch(self, *, alternate: bool) -> None:
+        if alternate and self._main is None:
+            self._main = (
+                {row: dict(cells) for row, cells in self.buffer.items()},
+                self.cursor.x,
+                self.cursor.y,
+            )
+            self.buffer.clear()
+        elif not alternate and self._main is not None:
+            rows, self.cursor.x, self.cursor.y = self._main
+            self._main = None
+            self.buffer.clear()
+            for row, cells in rows.items():
+                self.buffer[row].update(cells)

@@ -1,0 +1,1 @@
+"""What a run saw. Scenarios write it, checks read it, and nothing in it is a judgement."""

@@ -1,0 +1,100 @@
+"""The event log: one typed observation per line of `evidence/events.jsonl`."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field
+
+from ..errors import NotObserved
+from ..run.manifest import Manifest
+
+Event = dict[str, Any]
+
+
+class Observation(BaseModel):
+    """One thing that was seen. The class name is its `event` in the log, so it must be unique."""
+
+    at: float = 0.0
+    step: str = ""
+    # Events are ordered by line, because the clock can jump.
+    line: int = Field(default=0, exclude=True)
+
+
+Seen = TypeVar("Seen", bound=Observation)
+
+
+class Recorder:
+    """Appends observations from any thread. Without a path, it keeps them in memory only."""
+
+    def __init__(
+        self, path: Path | None, redact: Callable[[str], str], earlier: Iterable[Event] = ()
+    ) -> None:
+        self.events = list(earlier)
+        self.step = ""
+        self._path = path
+        self._redact = redact
+        self._lock = threading.Lock()
+
+    def record(self, observation: Seen) -> Seen:
+        with self._lock:
+            observation.at = observation.at or time.time()
+            observation.step = self.step
+            observation.line = self.events[-1]["line"] + 1 if self.events else 1
+            event = {"event": type(observation).__name__, **observation.model_dump(mode="json")}
+            text = self._redact(json.dumps(event))
+            self.events.append({**json.loads(text), "line": observation.line})
+            if self._path:
+                with self._path.open("a", encoding="utf-8") as log:
+                    log.write(text + "\n")
+        return observation
+
+
+def read_events(path: Path) -> list[Event]:
+    # What follows the last line end is empty, or was torn by a kill.
+    lines = path.read_text(encoding="utf-8").split("\n")[:-1]
+    return [{**json.loads(text), "line": number} for number, text in enumerate(lines, 1)]
+
+
+class Evidence:
+    """A read-only view of a run, which remembers the lines that were asked for."""
+
+    def __init__(self, manifest: Manifest, events: list[Event], *, verifying: bool = False) -> None:
+        self.manifest = manifest
+        self.verifying = verifying
+        self.consulted: set[int] = set()
+        self._events = events
+
+    def all(
+        self,
+        kind: type[Seen],
+        /,
+        *,
+        after: Observation | None = None,
+        before: Observation | None = None,
+        **fields: object,
+    ) -> list[Seen]:
+        """Every observation of a kind whose fields have these values, oldest first."""
+        found = [
+            kind.model_validate(event)
+            for event in self._events
+            if event["event"] == kind.__name__
+            and (after is None or event["line"] > after.line)
+            and (before is None or event["line"] < before.line)
+            and all(event.get(name) == value for name, value in fields.items())
+        ]
+        self.consulted.update(observation.line for observation in found)
+        return found
+
+    def some(self, kind: type[Seen], /, **filters: Any) -> list[Seen]:
+        """Like `all`, but finding none makes the check unknown."""
+        if found := self.all(kind, **filters):
+            return found
+        raise NotObserved(kind.__name__)
+
+    def one(self, kind: type[Seen], /, **filters: Any) -> Seen:
+        """The latest match. Finding none makes the check unknown."""
+        return self.some(kind, **filters)[-1]

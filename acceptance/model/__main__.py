@@ -1,0 +1,33 @@
+"""A stand-in provider that obeys wipecheck's plain words, for trying `--entrypoint` without an account."""
+
+from contextlib import suppress
+
+import click
+
+from ..targets.mind.protocol import DIALECT
+from .script import Turn
+from .server import ScriptedModel
+from .words import from_words
+
+
+class _ObedientModel(ScriptedModel):
+    def find_turn(self, text: str) -> Turn | None:
+        return from_words(text)
+
+
+@click.command(help=__doc__)
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="The default is a free one.")
+@click.option("--key", default="", help="Refuse requests without this fake API key.")
+def main(port: int, key: str) -> None:
+    try:
+        model = _ObedientModel(DIALECT, port)
+    except OSError as error:
+        raise click.UsageError(f"Cannot listen on port {port}: {error.strerror}.") from None
+    model.key = key
+    click.echo(f"listening on {model.url}")
+    with suppress(KeyboardInterrupt):
+        model.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

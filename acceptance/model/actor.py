@@ -1,0 +1,83 @@
+"""Chooses the model's next move from a request's content alone, never from the order of arrival."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from .dialect import Dialect, Tool, fill
+from .script import Gate, Shell, Turn
+from .wire import Message, Reply, Request, Tokens
+
+FindTurn = Callable[[str], Turn | None]
+
+
+@dataclass(frozen=True)
+class Move:
+    reply: Reply
+    turn: Turn | None
+    side: bool
+    hold: Gate | None = None
+
+
+def next_move(request: Request, body: str, dialect: Dialect, find_turn: FindTurn) -> Move:
+    side = bool(re.search(dialect.side_request, body)) if dialect.side_request else not request.tools
+    turn, since = _newest_turn(request, dialect, find_turn)
+
+    def reply(text: str = "", reasoning: str = "", call: Tool | None = None) -> Reply:
+        return Reply(secrets.token_hex(8), text, reasoning, call, _tokens(body, turn))
+
+    if side:
+        return Move(reply(fill(dialect.title, {"title": (turn and turn.title) or "Untitled"})), turn, side)
+    if turn is None or any(message.role == "assistant" and turn.reply in message.text for message in since):
+        return Move(reply("Noted."), None, side)
+    results = [message.text for message in since if message.role == "tool"]
+    for done, call in enumerate(_calls(turn, dialect, results)):
+        if done == len(results):
+            return Move(reply(call=call), turn, side)
+    if dialect.finish and dialect.finish.name in request.tools:
+        return Move(reply(call=dialect.finish.filled(reply=turn.reply)), turn, side, turn.hold)
+    return Move(reply(turn.reply, turn.reasoning), turn, side, turn.hold)
+
+
+def _newest_turn(
+    request: Request, dialect: Dialect, find_turn: FindTurn
+) -> tuple[Turn | None, list[Message]]:
+    """Products add user messages of their own, so the prompt is the newest one that holds a cue."""
+    for position, message in reversed(list(enumerate(request.messages))):
+        if message.role != "user" or (dialect.not_a_prompt and re.search(dialect.not_a_prompt, message.text)):
+            continue
+        if turn := find_turn(message.text):
+            return turn, request.messages[position + 1 :]
+    return None, []
+
+
+def _calls(turn: Turn, dialect: Dialect, results: list[str]) -> Iterator[Tool]:
+    """The turn's tool calls in order. Each may depend on the results of those before it."""
+    made = 0
+    for step in turn.steps:
+        tool = dialect.shell if isinstance(step, Shell) else dialect.spawn
+        if tool is None:
+            continue
+        yield (
+            tool.filled(command=step.command)
+            if isinstance(step, Shell)
+            else tool.filled(prompt=step.turn.prompt)
+        )
+        made += 1
+        if (
+            tool is dialect.spawn
+            and dialect.wait
+            and (child := re.search(dialect.child_id, results[made - 1]))
+        ):
+            yield dialect.wait.filled(child=child[1])
+            made += 1
+
+
+def _tokens(body: str, turn: Turn | None) -> Tokens | None:
+    """Made-up counts that grow with the conversation and differ from one another."""
+    usage = turn.usage if turn else "full"
+    if usage == "none":
+        return None
+    size = 1000 + len(body) // 40
+    return Tokens(input=size, cached=size // 3 if usage == "full" else None, output=24, reasoning=7)

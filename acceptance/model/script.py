@@ -1,0 +1,62 @@
+"""What the model is to do in one turn."""
+
+import shlex
+import threading
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+class Gate:
+    """Holds a reply in mid-stream until it is released."""
+
+    def __init__(self) -> None:
+        self.reached = threading.Event()
+        self.released = threading.Event()
+
+
+@dataclass(frozen=True)
+class Shell:
+    command: str
+
+
+@dataclass(frozen=True)
+class Spawn:
+    """Start a sub-agent on this turn, and wait for it."""
+
+    turn: "Turn"
+
+
+Usage = Literal["full", "no_cache", "none"]
+
+
+@dataclass
+class Turn:
+    """`cue` is a marker in the prompt, by which the model knows the turn."""
+
+    cue: str
+    reply: str
+    prompt: str = ""
+    steps: list[Shell | Spawn] = field(default_factory=list)
+    reasoning: str = ""
+    title: str = ""
+    attachments: list[Path] = field(default_factory=list)
+    hold: Gate | None = None
+    # How much the provider tells about the tokens used.
+    usage: Usage = "full"
+
+    def __post_init__(self) -> None:
+        self.prompt = self.prompt or f"{self.cue} please go on"
+
+    def with_descendants(self) -> list["Turn"]:
+        spawned = [step.turn for step in self.steps if isinstance(step, Spawn)]
+        return [self, *(turn for child in spawned for turn in child.with_descendants())]
+
+
+def halves(marker: str) -> tuple[str, str]:
+    return marker[: len(marker) // 2], marker[len(marker) // 2 :]
+
+
+def printing(marker: str) -> str:
+    """A command that prints the marker without holding it, so that only its output can leak it."""
+    return shlex.join(["printf", r"%s%s\n", *halves(marker)])

@@ -1,0 +1,89 @@
+"""Runs the checks on the evidence, and gathers their results into a report."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ..checks.check import Check, Finding
+from ..checks.judge import judge, verdict
+from ..drive.waiting import waiting
+from ..evidence.observations import Look, RunStopped, StepEnded
+from ..run.context import Run
+from ..run.manifest import Manifest
+from ..run.options import Options
+from .model import CheckResult, LeftoverId, Report, StepTime, Stop
+
+
+def build_report(run: Run, checks: Sequence[Check], seconds: float) -> Report:
+    evidence, manifest = run.evidence(), run.manifest
+    results: list[CheckResult] = []
+    findings: list[Finding] = []
+    for check in checks:
+        result = judge(check, evidence, strict=run.options.strict)
+        lines = sorted(line for line in evidence.consulted if not run.verifying)
+        results.append(
+            CheckResult(
+                id=check.id,
+                status=result.status,
+                detail=result.detail,
+                expected=check.expected,
+                evidence=lines,
+            )
+        )
+        findings += [finding.model_copy(update={"check": check.id}) for finding in result.findings]
+    looks = evidence.all(Look)[-1:] if run.verifying else evidence.all(Look)
+    stops = [] if run.verifying else evidence.all(RunStopped)
+    steps = [] if run.verifying else evidence.all(StepEnded)
+    return Report(
+        title=manifest.target.title,
+        target=manifest.target,
+        verdict=verdict([*(result.status for result in results), *("unknown" for _ in stops)]),
+        checks=results,
+        findings=findings,
+        leftover_ids=[leftover for look in looks[-1:] for leftover in _leftover_ids(manifest, look)],
+        unreadable=list(
+            {(item.path, item.reason): item for look in looks for item in look.unreadable}.values()
+        ),
+        stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
+        notes=list(_notes(manifest)),
+        isolation=manifest.isolation,
+        directory=str(run.directory.path),
+        command=shlex.join(_command(run.options)),
+        steps=[StepTime(name=step.name, seconds=step.seconds, outcome=step.outcome) for step in steps],
+        seconds=round(seconds, 2),
+        waited_seconds=round(waiting.seconds, 2),
+    )
+
+
+def _leftover_ids(manifest: Manifest, look: Look) -> list[LeftoverId]:
+    owners = {id: s.name for s in manifest.sessions if s.deleted and s.role != "probe" for id in s.ids}
+    return [
+        LeftoverId(
+            id=sighting.marker,
+            session=owners[sighting.marker],
+            path=sighting.path,
+            location=sighting.location,
+        )
+        for sighting in look.sightings
+        if sighting.marker in owners
+    ]
+
+
+def _notes(manifest: Manifest) -> Iterator[str]:
+    target = manifest.target
+    if target.tested_version and target.version not in (target.tested_version, "unknown"):
+        yield f"This is {target.name} {target.version}; the tested release is {target.tested_version}."
+    if manifest.options.only:
+        yield "--only left checks out, so this is no verdict on the product."
+
+
+def _command(options: Options) -> Iterator[str]:
+    yield "wipecheck"
+    for name, value in options.model_dump(exclude_defaults=True, exclude={"snapshot_update"}).items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            yield flag
+        elif name == "entrypoint":
+            yield from (flag, shlex.join(value))
+        else:
+            for item in value if isinstance(value, list) else [value]:
+                yield from (flag, str(item))

@@ -1,0 +1,82 @@
+"""The run directory: its layout, its lock, and the files that must never be half written."""
+
+import fcntl
+import json
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..errors import UsageError
+from .manifest import FORMAT, Manifest
+
+DEFAULT_PARENT = Path("wipecheck-runs")
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        # Some products refuse a state folder that has a link anywhere in its path.
+        self.path = path.resolve()
+        self.sandbox = self.path / "sandbox"
+        self.evidence = self.path / "evidence"
+        self.events = self.evidence / "events.jsonl"
+        self.facts = self.path / "facts.json"
+        self.continue_file = self.path / "continue-delete"
+        # A stand-in's "user configuration", which has to lie outside the sandbox.
+        self.decoy = self.path / "decoy"
+
+    @classmethod
+    def create(cls, path: Path | None, target: str) -> "RunDirectory":
+        try:
+            if path is None:
+                DEFAULT_PARENT.mkdir(exist_ok=True)
+                prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-{target}-"
+                path = Path(tempfile.mkdtemp(prefix=prefix, dir=DEFAULT_PARENT))
+            else:
+                path.mkdir(mode=0o700, parents=True)
+        except FileExistsError as error:
+            raise UsageError(f"{error.filename} exists already. Name a new one with --directory.") from None
+        except OSError as error:
+            raise UsageError(
+                f"Cannot create {error.filename}: {error.strerror}. Name another place with --directory."
+            ) from None
+        directory = cls(path)
+        directory.lock()
+        directory.evidence.mkdir()
+        directory.events.touch()
+        return directory
+
+    def lock(self) -> None:
+        """Hold the directory until this process ends, however it ends."""
+        try:
+            fcntl.flock(os.open(self.path, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(
+                f"Another wipecheck is using {self.path}. Let it finish, or stop it with Ctrl-C."
+            ) from None
+
+    def load_manifest(self) -> Manifest:
+        not_a_run = f"{self.path} is not a wipecheck run directory"
+        for part in (self.facts, self.sandbox, self.evidence, self.events, self.decoy):
+            if part.is_symlink():
+                raise UsageError(f"{not_a_run}: {part.name} is a link. Put the original back.")
+        try:
+            fields = json.loads(self.facts.read_bytes())
+            if fields["format"] > FORMAT:
+                raise UsageError(f"{self.path} was made by a newer wipecheck. Upgrade to open it.")
+            if "run_token" in fields:
+                return Manifest.model_validate(fields)
+        except (OSError, ValueError, KeyError, TypeError, ValidationError):
+            pass
+        raise UsageError(f"{not_a_run}: it has no valid facts.json. Name the directory that a run made.")
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        self.write(self.facts.name, json.dumps(manifest.model_dump(mode="json"), indent=2) + "\n")
+
+    def write(self, name: str, text: str) -> None:
+        """Replace a file in one step. A link in its place is replaced, not followed."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, delete=False) as partial:
+            partial.write(text)
+        Path(partial.name).replace(self.path / name)

@@ -1,0 +1,97 @@
+"""`facts.json`: every identity that a run made, and so everything that it may delete."""
+
+import secrets
+import string
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..errors import NotObserved
+from .options import Options
+
+FORMAT = 1
+
+Role = Literal["root", "child", "fork", "control", "probe"]
+
+
+def new_marker() -> str:
+    """One lower-case word, so that no escaping, wrapping or search index changes it."""
+    letters = "".join(secrets.choice(string.ascii_lowercase) for _ in range(19))
+    # A final digit keeps stemmers from cutting the end off.
+    return letters + secrets.choice(string.digits)
+
+
+class Session(BaseModel):
+    role: Role
+    name: str
+    # The product's ids, the one that resumes it first.
+    ids: list[str] = []
+    markers: dict[str, str] = {}
+    parent: str | None = None
+    # The session that a fork was copied from. A fork is no descendant of it.
+    source: str | None = None
+    turns: list[str] = []
+    # Other keys that the product files this session's rows under.
+    aliases: list[str] = []
+    deleted: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.ids[0]
+
+
+class StartedProcess(BaseModel):
+    pid: int
+    started: float
+
+
+class TargetFacts(BaseModel):
+    name: str
+    version: str = "unknown"
+    standin: bool = False
+    tested_version: str = ""
+
+    @property
+    def title(self) -> str:
+        standin = ", a stand-in and not the real product" if self.standin else ""
+        return f"wipecheck: {self.name} {self.version}{standin}"
+
+
+class Isolation(BaseModel):
+    network_sealed: bool = False
+    private_temp: bool = False
+
+
+class Manifest(BaseModel):
+    """Targets add top-level fields of their own, such as those of Mind's acceptance run."""
+
+    model_config = ConfigDict(extra="allow")
+
+    format: int = FORMAT
+    run_token: str = Field(default_factory=lambda: secrets.token_hex(16))
+    target: TargetFacts
+    options: Options = Options()
+    isolation: Isolation = Isolation()
+    sessions: list[Session] = []
+    user_files: dict[str, str] = {}
+    processes: list[StartedProcess] = []
+    # Some sessions live in a service, so removing the sandbox would not end them.
+    remote: bool = False
+    cleaned: bool = False
+
+    def session(self, name: str) -> Session:
+        for session in self.sessions:
+            if session.name == name:
+                return session
+        raise NotObserved(f"the {name} session")
+
+    def family(self, name: str) -> list[Session]:
+        """The session, then its sub-agents at any depth."""
+        children = [session for session in self.sessions if session.parent == name]
+        return [self.session(name), *(member for child in children for member in self.family(child.name))]
+
+    def markers(self) -> list[str]:
+        return [marker for session in self.sessions for marker in list(session.markers.values())]
+
+    def identified(self) -> list[Session]:
+        return [session for session in self.sessions if session.ids]

@@ -1,0 +1,50 @@
+"""`--verify`: the run's local checks again, on what is on disk now. It starts nothing."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import click
+
+from ..errors import UsageError, WipecheckError
+from ..evidence.log import Evidence, read_events
+from ..evidence.observations import DeleteStarted
+from ..report.build import build_report
+from ..report.files import as_json
+from ..report.model import Report
+from ..scenarios.plan import plan_for
+from ..targets.registry import load_target
+from .context import Run
+from .directory import RunDirectory
+from .look import look
+
+
+def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
+    started, directory = time.monotonic(), RunDirectory(path)
+    manifest = directory.load_manifest()
+    if manifest.cleaned or not directory.sandbox.is_dir():
+        raise UsageError(
+            f"{directory.path} was cleaned up, so there is nothing left to verify. Make a new run."
+        )
+    if not Evidence(manifest, read_events(directory.events)).all(DeleteStarted, session="root"):
+        raise WipecheckError("The run has not reached its delete, so there is nothing to verify.")
+    directory.lock()
+    manifest.options.strict |= strict
+    manifest.options.known = known or manifest.options.known
+    run = Run(directory, manifest, load_target(manifest.options), verifying=True)
+    plan = plan_for(run.target, run.options)
+    look(run, "at verification")
+    plan.play_local(run)
+    report = build_report(run, [check for check in plan.checks if check.local], time.monotonic() - started)
+    directory.write("verify.json", as_json(report))
+    statuses = {check.id: check.status for check in report.checks}
+    summary = {
+        "verified": report.verdict == "pass",
+        "pid": os.getpid(),
+        "target_count": len(manifest.family("root")),
+        "control_survived": statuses.get("control.intact") == "pass",
+    }
+    click.echo(report.title)
+    click.echo(json.dumps(summary))
+    return report

@@ -1,0 +1,241 @@
+"""What a product has to offer the shared scenario. An optional method raises `Unsupported`."""
+
+import re
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from ..drive.process import Finished
+from ..errors import Stalled, Unsupported, UsageError
+from ..evidence.observations import Answer, DeleteCall, Receipt, Record, TurnState
+from ..model.dialect import Dialect
+from ..model.script import Turn
+from ..run.entrypoint import find_program
+from ..run.manifest import Session
+from ..run.options import Options
+
+if TYPE_CHECKING:
+    from ..run.context import Run
+    from ..scenarios.case import Case
+
+# The way to delete that needs no open conversation: `Target.delete_by_id`.
+BY_ID = "command"
+
+
+@dataclass(frozen=True)
+class Kept:
+    """Text that the product's own documents say outlives a delete."""
+
+    # A glob on the path in the sandbox. `*` also matches `/`.
+    path: str
+    reason: str
+    source: str
+    # A pattern that the finding's location must contain, such as a table's name.
+    location: str = ""
+    # Empty means every channel.
+    channels: tuple[str, ...] = ()
+
+
+class Conversation(ABC):
+    """One open session: a terminal, a page or a connection."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @abstractmethod
+    def send(self, turn: Turn) -> None:
+        """Submit the prompt with its attachments. On return the turn has begun, and `session.ids` is set."""
+
+    @abstractmethod
+    def finish(self, turn: Turn) -> None:
+        """Wait for the turn's end. Raises `TurnCut` if the product ended it without its reply."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leave as a user would. After a delete that ended the program, there is nothing to do."""
+
+    @abstractmethod
+    def kill(self) -> None:
+        """Leave at once, with no chance to save. Safe to repeat."""
+
+    @property
+    def alive(self) -> bool:
+        return True
+
+    @property
+    def crashed(self) -> bool:
+        return False
+
+    def screen(self) -> str:
+        """What to show the user when a wait fails."""
+        return ""
+
+    def shown(self) -> str:
+        """The conversation as the product displays it."""
+        raise Unsupported("The product does not display a conversation.")
+
+    def delete(self, way: str) -> Answer:
+        """Delete this session as a person would, also during a turn. Return as soon as it answers."""
+        raise Unsupported("The product has no delete inside a conversation.")
+
+    def cancel_delete(self) -> None:
+        """Open the confirmation, and take its default choice."""
+        raise Unsupported("The product asks for no confirmation.")
+
+    def fork(self, fork: Session) -> "Conversation":
+        """Copy the history into `fork` and open that. This conversation is over afterwards."""
+        raise Unsupported("The product cannot fork a session.")
+
+    def entitle(self, title: str) -> None:  # noqa: B027
+        """Rename the session. Needless where the model's answer to a side request has named it."""
+
+    def draft(self, text: str) -> None:
+        """Type this, see it in the composer, and never send it."""
+        raise Unsupported("The product has no composer.")
+
+
+class Service(ABC):
+    """The server behind the proxy, which a product asks to delete."""
+
+    @abstractmethod
+    def delete_calls(self) -> list[DeleteCall]:
+        """Every delete that the product has sent so far, oldest first."""
+
+    def delete(self, session: Session) -> Answer:
+        """Ask the service itself, past the product's own guards."""
+        raise Unsupported("The service takes no delete from outside.")
+
+    def replay(self, call: DeleteCall) -> dict[str, Receipt]:
+        """The answers to the same request again and to a look-up of it, each under a short description."""
+        raise Unsupported("The service's deletes have no request id.")
+
+    def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:
+        raise Unsupported("The service has no status route.")
+
+
+class Target(ABC):
+    """`__init__` has no side effects, and `records` starts nothing: `--verify` uses those two alone."""
+
+    run: "Run"
+
+    name: str
+    executable: str = ""
+    tested_version: str = ""
+    install: str = ""
+    standin: bool = False
+    # Which of service, route, exit_summary, operator and plugin it takes from the options.
+    accepts: frozenset[str] = frozenset()
+
+    dialect: Dialect = Dialect()
+    # It talks to the scripted model. Otherwise the model is a real one, out of sight and asked in words.
+    scripted: bool = True
+    # It needs nothing past a loopback of its own, so the network can be sealed.
+    offline: bool = True
+    service: Service | None = None
+
+    # Beyond prompt and reply: reasoning, title, arguments, tool, spill, attachment, draft, removed_file.
+    channels: frozenset[str] = frozenset()
+    subagent_depth: int = 0
+    forks: Literal["no", "independent", "blocking"] = "no"
+    # The first deletes the root. Each other gets a session of its own, and checks with its name as a suffix.
+    delete_ways: tuple[str, ...] = ("menu",)
+    # Its contract says that a delete during a turn is refused, so a clean stop is a failure too.
+    refuses_busy_delete: bool = False
+    # The frames that its confirmation records with `record_frame`, and a folder in place of the bundled one.
+    frames: tuple[str, ...] = ()
+    baselines: Path | None = None
+    # Globs on the sandbox for the files that a session is resumed from, as opposed to logs and caches.
+    record_globs: tuple[str, ...] = ("*",)
+    kept: tuple[Kept, ...] = ()
+    watch_seconds: float = 2.0
+    timeout: float = 60.0
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    @property
+    def command(self) -> list[str]:
+        if self.options.entrypoint:
+            return self.options.entrypoint
+        if program := find_program(self.executable):
+            return [program]
+        tested = f" The tested version is {self.tested_version}." if self.tested_version else ""
+        install = f" Install it with: {self.install}" if self.install else " Install it, or use --entrypoint."
+        raise UsageError(f"{self.name} is not installed: {self.executable} is not on PATH.{tested}{install}")
+
+    def preflight(self) -> None:
+        """Raise `UsageError` for whatever is missing. The run directory does not exist yet."""
+        _ = self.command
+
+    def environment(self) -> dict[str, str]:
+        """What its processes get on top of the sandbox's allow-list."""
+        return {}
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Write its configuration into the sandbox. Called once."""
+
+    def version(self) -> str:
+        return version_in(self.run.sandbox.execute([*self.command, "--version"], self.environment()))
+
+    def start(self) -> None:  # noqa: B027
+        """Start its servers, if it has any. Called again after each `stop`."""
+
+    def stop(self) -> None:  # noqa: B027
+        """End its servers in an orderly way."""
+
+    @abstractmethod
+    def open(self, session: Session) -> Conversation:
+        """A new, empty session."""
+
+    @abstractmethod
+    def resume(self, session: Session) -> Conversation:
+        """Raises `NotResumed` only where the product says that it has no such session."""
+
+    def identify(self, child: Session, turn: Turn) -> None:
+        """Set the ids of the sub-agent that has just taken this turn."""
+        raise Unsupported("The product has no sub-agents.")
+
+    @abstractmethod
+    def records(self, sessions: Sequence[Session]) -> list[Record]:
+        """Where the stores file these sessions, read from disk or from copies. Tombstones are left out."""
+
+    def listing(self) -> str:
+        """Its list of sessions, as text that holds their ids or markers."""
+        raise Unsupported("The product cannot list sessions.")
+
+    def delete_by_id(self, session_id: str) -> Answer:
+        raise Unsupported("The product has no way to name a session to delete.")
+
+    def delete_unknown(self) -> Answer:
+        """Ask it to delete a session that never existed."""
+        return self.delete_by_id(str(uuid.uuid4()))
+
+    def attachment(self, marker: str) -> tuple[str, bytes]:
+        """The suffix and the bytes of a file that it accepts, with the marker inside."""
+        return ".txt", f"{marker}\n".encode()
+
+    def user_config(self) -> list[Path]:
+        """The user's own configuration files, which a run must leave as they are."""
+        return []
+
+    def inspection_query(self, database: Path) -> str:
+        """A query to suggest during the pause."""
+        return "SELECT name FROM sqlite_master WHERE type = 'table'"
+
+    def cases(self) -> list["Case"]:
+        """Its own additions to the story."""
+        return []
+
+    def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
+        """For a target that set `manifest.remote`: return only once every session is confirmed gone."""
+        raise Stalled(f"{self.name} cannot delete sessions from its service.")
+
+
+def version_in(printed: Finished) -> str:
+    """A program that cannot tell its version may still work, so only its first screen decides that."""
+    number = re.search(r"(?<![\w/.-])v?(\d+\.\d+[\w.+-]*)", printed.output)
+    return number[1] if number and printed.status == 0 else "unknown"

@@ -1,0 +1,116 @@
+"""One Codex interface in a pty."""
+
+import re
+from typing import TYPE_CHECKING
+
+from ...drive.terminal import CTRL_C, ENTER, Terminal
+from ...errors import Stalled, TurnCut
+from ...evidence.observations import Answer
+from ...model.script import Turn
+from ...run.manifest import Session
+from ..numbered_menu import NumberedMenu
+from ..terminal_conversation import TerminalConversation
+
+if TYPE_CHECKING:
+    from .target import Codex
+
+_STATE = re.compile(r"\x1b\]7501;state=(\w+)")
+_REFUSALS = ("'/delete' is disabled while a task is in progress.", "Failed to delete current thread")
+# The screen that follows a delete. The menu has the same words in lower case.
+_DELETED = "Command Center"
+
+
+def states(terminal: Terminal) -> list[str]:
+    """What Codex has told the terminal about itself: idle, working, done, error or blocked."""
+    return _STATE.findall(terminal.cast.output)
+
+
+class CodexConversation(TerminalConversation):
+    def __init__(self, codex: "Codex", session: Session, terminal: Terminal) -> None:
+        super().__init__(session, terminal)
+        self._codex = codex
+        self._menu = NumberedMenu(codex.run, terminal, footer="esc back")
+        self._states_before_turn = 0
+
+    def send(self, turn: Turn) -> None:
+        for image in turn.attachments:
+            attached = self.terminal.watch_for("[Image #")
+            self.terminal.paste(image.name)
+            self.terminal.wait(attached, "the image to be attached")
+        self._states_before_turn = len(states(self.terminal))
+        self._submit(turn.prompt)
+        self.terminal.wait(lambda: self._codex.run.model.requests_for(turn), "the prompt to reach the model")
+        self._codex.identify(self.session, turn)
+
+    def finish(self, turn: Turn) -> None:
+        def ended() -> str | None:
+            since = states(self.terminal)[self._states_before_turn :]
+            # An idle can come before the turn begins, so it counts only after working.
+            later = since[since.index("working") :] if "working" in since else []
+            return next((state for state in later if state in ("done", "error", "idle")), None)
+
+        if (state := self.terminal.wait(ended, "the turn to end")) != "done":
+            raise TurnCut(f"A turn of the {self.session.name} session ended as {state}.", self.screen())
+
+    def entitle(self, title: str) -> None:
+        """The model names the session beside the first turn. Leaving earlier would drop the name."""
+        self.terminal.wait_for(title)
+
+    def draft(self, text: str) -> None:
+        self._enter(text)
+        self.terminal.type(CTRL_C)
+        self.terminal.wait(lambda: not self.terminal.shows(text), "the draft to be cleared")
+
+    def fork(self, fork: Session) -> "CodexConversation":
+        self._submit("/fork")
+        self.terminal.wait_for("Thread forked from")
+        return CodexConversation(self._codex, fork, self.terminal)
+
+    def cancel_delete(self) -> None:
+        if refusal := self._open_menu():
+            raise Stalled(f"/delete opened no menu: {refusal.text}", self.screen())
+        self._menu.take_default()
+
+    def delete(self, way: str) -> Answer:
+        if refusal := self._open_menu():
+            return refusal
+        self._menu.select_yes()
+        said = self.terminal.watch_for(_DELETED, *_REFUSALS)
+        self.terminal.type(ENTER)
+        text = self.terminal.wait(said, "the outcome of the delete")
+        return (
+            Answer(kind="deleted", text=f"It went to the {text}.")
+            if text == _DELETED
+            else self._refusal(text)
+        )
+
+    def close(self) -> None:
+        if not self.alive:
+            return
+        if self.terminal.shows(_DELETED):
+            self.terminal.type(CTRL_C)
+        else:
+            self._submit("/quit")
+        self.terminal.wait_exit()
+
+    def _enter(self, text: str) -> None:
+        # Typed text followed by Enter is taken for a paste that holds a line end, so paste it openly.
+        echoed = self.terminal.watch_for(text[-20:])
+        self.terminal.paste(text)
+        self.terminal.wait(echoed, "the text to appear in the composer")
+
+    def _submit(self, text: str) -> None:
+        self._enter(text)
+        self.terminal.type(ENTER)
+
+    def _open_menu(self) -> Answer | None:
+        refused = self.terminal.watch_for(*_REFUSALS)
+        self._submit("/delete")
+        text = self.terminal.wait(lambda: refused() or self._menu.selected(), "the delete menu")
+        return self._refusal(text) if text in _REFUSALS else None
+
+    def _refusal(self, text: str) -> Answer:
+        self.terminal.settle()
+        screen = self.screen()
+        whole = screen[screen.rindex(text) :].split("\n\n")[0] if text in screen else text
+        return Answer(kind="refused", text=" ".join(whole.split()))

@@ -1,0 +1,88 @@
+"""Deletes a run's sessions from Mind's service, and confirms that each is gone."""
+
+import shlex
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ...drive.waiting import poll, wait_until
+from ...errors import NotResumed, Stalled, UsageError
+from ...evidence.observations import TurnState
+from ...run.manifest import Session
+from ...scenarios.talk import holding, new_turn, say
+from .identities import pair
+
+if TYPE_CHECKING:
+    from .target import Mind
+
+
+def fetch_token(mind: "Mind") -> None:
+    """Only the client can sign one. Resuming a session makes it do so without a call to the model."""
+    run, api = mind.run, mind.service.api
+    idle = [
+        s for s in run.manifest.identified() if not (s.deleted or s.parent or s.name in run.conversations)
+    ]
+    for session in idle[:3]:
+        with suppress(NotResumed):
+            conversation = mind.resume(session)
+            poll(lambda: api.has_fresh_token, min(run.timeout, 10))
+            # Not /quit: leaving in good order could end a turn that a cleanup has yet to report.
+            conversation.kill()
+        if api.has_fresh_token:
+            return
+    probe = run.new_session("probe", "token")
+    with holding(run, mind.open(probe)) as conversation, suppress(Stalled):
+        say(run, conversation, new_turn(run, probe))
+    if not api.has_fresh_token:
+        raise Stalled("The client sent no request with a token, so the service cannot be asked.")
+
+
+def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
+    run = mind.run
+    fetch_token(mind)
+    if interrupt_turns:
+        for turn in _active_turns(mind):
+            mind.service.interrupt(run.manifest.session(turn.session), turn.turn)
+        wait_until(lambda: not _active_turns(mind), "the interrupted turns to end", run.timeout, interval=0.5)
+    if active := _active_turns(mind):
+        turns = ", ".join(f"{turn.turn} of the {turn.session} session" for turn in active)
+        raise UsageError(
+            f"Nothing was deleted, because a turn is still active: {turns}. Wait for it, or end it with: "
+            f"wipecheck --directory {shlex.quote(str(run.directory.path))} --cleanup --interrupt-turns"
+        )
+    # Parents come first in the manifest, so a child needs its own request only if its parent's missed it.
+    left = [f"{s.name} ({why})" for s in run.manifest.identified() if (why := _delete(mind, s))]
+    if left:
+        raise Stalled(
+            f"The sandbox is kept, because these sessions are not confirmed gone: {', '.join(left)}."
+        )
+
+
+def _active_turns(mind: "Mind") -> list[TurnState]:
+    turns = mind.service.turn_states(mind.run.manifest.identified())
+    if unclear := [turn for turn in turns if turn.state == "unclear"]:
+        answer = unclear[0].status or "nothing"
+        raise Stalled(
+            f"Nothing was deleted: asked about turn {unclear[0].turn}, the service answered {answer}."
+        )
+    return [turn for turn in turns if turn.state == "active"]
+
+
+def _delete(mind: "Mind", session: Session) -> str:
+    """Why the session is not confirmed gone, or nothing if it is."""
+    run, service = mind.run, mind.service
+
+    def forgotten() -> bool:
+        return all(turn.state == "absent" for turn in service.turn_states([session]))
+
+    if session.deleted and session.turns and forgotten():
+        return ""
+    children = [child for child in run.manifest.family(session.name)[1:] if child.ids]
+    reply = service.post_delete(pair(session), children, seed=run.manifest.run_token + session.id)
+    if reply.status != 200 and (reply.status, reply.code) != (404, "session_missing"):
+        return f"the service answered {reply}"
+    if not forgotten():
+        return "the service still knows its turns"
+    for member in [session, *children] if reply.status == 200 else [session]:
+        member.deleted = True
+    run.save()
+    return ""

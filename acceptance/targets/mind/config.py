@@ -1,0 +1,89 @@
+"""Reads the user's configuration, and derives the isolated one from it."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ...errors import UsageError
+
+ROUTES = ("responses", "chat_completions", "messages")
+MAX_CONFIG_BYTES = 1024 * 1024
+_ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", re.IGNORECASE)
+# Other keys are left behind, since they could be secrets that nothing here knows to protect.
+_PROVIDER_KEYS = (
+    *("name", "kind", "model", "route", "reasoning_effort", "base_url"),
+    *("model_context_window", "model_auto_compact_token_limit"),
+)
+
+
+@dataclass(frozen=True)
+class UserConfig:
+    provider_id: str
+    provider: dict[str, Any]
+    key: str
+    service: str | None
+
+
+def user_config_path() -> Path:
+    return Path(os.environ.get("MIND_HOME") or "~/.mind").expanduser().absolute() / "config.toml"
+
+
+def service_address(text: object) -> str | None:
+    address = text.strip().rstrip("/") if isinstance(text, str) else ""
+    return address.lower() if _ADDRESS.fullmatch(address) else None
+
+
+def read_user_config(path: Path) -> UserConfig:
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise UsageError(f"{path} is larger than 1 MiB, which no Mind configuration is. Check MIND_HOME.")
+        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read Mind's configuration {path}: {error.strerror}. Set Mind up first, or set MIND_HOME."
+        ) from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    provider_id = str(config.get("model_provider", ""))
+    provider = _table(_table(config, "model_providers"), provider_id)
+    if not provider.get("model"):
+        raise UsageError(
+            f"{path} names no model. Set model_provider, and model in its [model_providers] table."
+        )
+    configured = (_table(config, "service").get("domain"), os.environ.get("MIND_SERVICE_DOMAIN"))
+    return UserConfig(
+        provider_id=provider_id,
+        provider={name: provider[name] for name in _PROVIDER_KEYS if name in provider},
+        key=str(provider.get("api_key", "")),
+        # Like Mind, take the first that is valid.
+        service=next(filter(None, map(service_address, configured)), None),
+    )
+
+
+def isolated_config(user: UserConfig, *, placeholder: str, proxy: str, workspace: Path) -> str:
+    provider = user.provider | ({"api_key": placeholder} if user.key else {})
+    return tomli_w.dumps(
+        {
+            "model_provider": user.provider_id,
+            "sandbox_mode": "danger-full-access",
+            "approval_policy": "never",
+            "network_access": "enabled",
+            "model_providers": {user.provider_id: provider},
+            "service": {"domain": proxy},
+            "features": {"subagents": True},
+            "skills": {"enabled": ["__acceptance_none__"]},
+            "projects": {str(workspace): {"trust_level": "trusted"}},
+        }
+    )
+
+
+def _table(parent: dict[str, Any], name: str) -> dict[str, Any]:
+    table = parent.get(name)
+    return table if isinstance(table, dict) else {}

@@ -1,0 +1,152 @@
+"""One Mind client in a pty."""
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...drive.terminal import BACKSPACE, ENTER, Terminal, squeezed
+from ...errors import Stalled, TurnCut
+from ...evidence.observations import Answer, Exchange
+from ...model.script import Turn
+from ...run.manifest import Session
+from ..numbered_menu import NumberedMenu
+from ..terminal_conversation import TerminalConversation
+from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, REFUSALS, UNDECIDED
+
+if TYPE_CHECKING:
+    from .target import Mind
+
+_MENU_FOOTER = "Press enter to confirm or esc to go back"
+_BOLD_COLUMN = 5
+
+
+class MindConversation(TerminalConversation):
+    def __init__(self, mind: "Mind", session: Session, terminal: Terminal) -> None:
+        super().__init__(session, terminal)
+        self.mind = mind
+        self.menu = NumberedMenu(mind.run, terminal, _MENU_FOOTER, self._style_faults)
+        self._in_turn = False
+
+    def submit(self, text: str) -> None:
+        self._enter(text)
+        self.terminal.type(ENTER)
+
+    def send(self, turn: Turn) -> None:
+        self.submit(" ".join([turn.prompt, *(f"@{path.name}" for path in turn.attachments)]))
+        chat = self.terminal.wait(lambda: self._chat(turn), "the prompt to reach the service")
+        if chat.request.get("turn_id") not in self.session.turns:
+            raise Stalled(
+                f"The prompt for the {self.session.name} session went to another one.", self.screen()
+            )
+        self._in_turn = True
+
+    def finish(self, turn: Turn) -> None:
+        chat = self.terminal.wait(lambda: self._chat(turn), "the prompt to reach the service")
+        turn_id, next_read = chat.request["turn_id"], 0.0
+
+        def ended() -> tuple[str, str] | None:
+            nonlocal next_read
+            # Each read copies a database, so read seldom while the reply is still streaming.
+            if not chat.ended and time.monotonic() < next_read:
+                return None
+            next_read = time.monotonic() + 0.25
+            run = self.mind.stores.run_of(turn_id)
+            return run if run and run[1] in FINAL_STATUSES else None
+
+        run_id, status = self.terminal.wait(ended, "the turn's end to be stored in the sandbox's runtime.db")
+        self._in_turn = False
+        # Some rows name only the run, and a delete removes the link from it to the session.
+        self.session.aliases.append(run_id)
+        self.mind.run.save()
+        if status != "completed":
+            raise TurnCut(f"A turn of the {self.session.name} session ended as {status}.", self.screen())
+
+    def draft(self, text: str) -> None:
+        self._enter(text)
+        self.terminal.type(BACKSPACE * len(text))
+        self.terminal.wait(lambda: not self.terminal.shows(text), "the draft to be erased")
+
+    def fork(self, fork: Session) -> "MindConversation":
+        earlier = len(self.mind.service.proxy.exchanges)
+        self.submit("/fork")
+
+        def answered() -> Exchange | None:
+            return next(
+                (e for e in self.mind.service.proxy.exchanges[earlier:] if e.path == FORK_ROUTE and e.ended),
+                None,
+            )
+
+        status = self.terminal.wait(answered, "the service to answer /fork").status
+        if not fork.ids:
+            raise Stalled(f"The service answered /fork with {status} and no new session.", self.screen())
+        self.terminal.settle(self.mind.settle_seconds)
+        return MindConversation(self.mind, fork, self.terminal)
+
+    def open_menu(self) -> Answer | None:
+        """Type /delete. An answer means that no menu opened."""
+        deadline = time.monotonic() + min(self.terminal.timeout, 5)
+        while True:
+            answered = self.watch_for_answer()
+            self.submit("/delete")
+            answer = self.terminal.wait(lambda: answered() or self.menu.selected(), "the delete menu")  # noqa: B023
+            if not isinstance(answer, Answer):
+                return None
+            # The client may stay busy for a moment after it has stored a turn's end.
+            if self._in_turn or DISABLED not in answer.text or time.monotonic() > deadline:
+                return answer
+            self.terminal.settle(0.3)
+
+    def cancel_delete(self) -> None:
+        if answer := self.open_menu():
+            raise Stalled(f"/delete opened no menu: {answer.text}", self.screen())
+        self.menu.take_default()
+
+    def delete(self, way: str) -> Answer:
+        if answer := self.open_menu():
+            return answer
+        self.menu.select_yes()
+        answered = self.watch_for_answer()
+        self.terminal.type(ENTER)
+        return self.terminal.wait(answered, "the outcome of the delete")
+
+    def watch_for_answer(self) -> Callable[[], Answer | None]:
+        """A condition for the next outcome of a delete. Mind's only sign of success is to exit with 0."""
+        said, offered = self.terminal.watch_for(*REFUSALS, *UNDECIDED), self.terminal.watch_for("mind resume")
+
+        def answered() -> Answer | None:
+            status = self.terminal.exit_status
+            if text := said():
+                self.terminal.settle()
+                return Answer(kind="refused" if text in REFUSALS else "undecided", text=self._message(text))
+            if status is None:
+                return None
+            flaw = "It offered to resume the session that it had deleted." if offered() else ""
+            return Answer(
+                kind="undecided" if status else "deleted", text=f"Mind exited with {status}.", flaw=flaw
+            )
+
+        return answered
+
+    def close(self) -> None:
+        if self.alive:
+            self.submit("/quit")
+            if status := self.terminal.wait_exit():
+                raise Stalled(f"Mind exited with {status} on /quit.", self.screen())
+
+    def _enter(self, text: str) -> None:
+        echoed = self.terminal.watch_for(text[-20:])
+        self.terminal.type(text)
+        self.terminal.wait(echoed, "the typed text to be echoed")
+
+    def _chat(self, turn: Turn) -> Exchange | None:
+        exchanges = self.mind.service.proxy.exchanges
+        return next((e for e in exchanges if e.path == CHAT_ROUTE and turn.cue in e.request_markers), None)
+
+    def _message(self, text: str) -> str:
+        """The whole of the newest message that holds this text, with its code or request id."""
+        messages = [part.split("\n\n")[0] for part in self.terminal.text.split("■")]
+        return " ".join(next((m for m in reversed(messages) if squeezed(text) in squeezed(m)), text).split())
+
+    def _style_faults(self, row: int) -> list[str]:
+        cell = self.terminal.cell(row, _BOLD_COLUMN)
+        return [] if cell.bold and not cell.reverse else ["The selected row is not bold, or is reversed."]

@@ -1,0 +1,64 @@
+"""Starts the bundled stand-ins, which the rest of this folder cannot tell from the real ones."""
+
+import os
+import secrets
+import sys
+from pathlib import Path
+
+import tomli_w
+
+from ...checks.presence import SERVICE_FOLDER
+from ...drive.process import Process
+from ...run.context import Run
+
+CLIENT = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.client"]
+_SERVICE = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.service"]
+
+
+def settings(run: Run) -> dict[str, str]:
+    """The stand-in's own variables are passed on unread, so the harness never knows of a planted defect."""
+    passed = {name: value for name, value in os.environ.items() if name.startswith("MIND_STANDIN_")}
+    return {**passed, "MIND_STANDIN_USER_HOME": str(run.directory.decoy)}
+
+
+def write_decoy(run: Run) -> Path:
+    """A user's configuration with a fake key, so that the real one is never opened."""
+    run.model.key = f"fake-key-{secrets.token_hex(16)}"
+    provider = {
+        "name": "Scripted",
+        "kind": "openai_compatible",
+        "model": "scripted-model",
+        "route": "responses",
+    }
+    provider |= {"base_url": f"{run.model.url}/v1", "api_key": run.model.key}
+    run.directory.decoy.mkdir(exist_ok=True)
+    path = run.directory.decoy / "config.toml"
+    path.unlink(missing_ok=True)
+    path.write_text(tomli_w.dumps({"model_provider": "scripted", "model_providers": {"scripted": provider}}))
+    return path
+
+
+class StandinService:
+    """It keeps its address over restarts, since the proxy stands in front of that."""
+
+    def __init__(self, run: Run, environment: dict[str, str]) -> None:
+        self._run = run
+        self._environment = environment
+        self._process: Process | None = None
+        self._port = 0
+        self.start()
+        self.url = f"http://127.0.0.1:{self._port}"
+
+    def start(self) -> None:
+        if self._process and self._process.alive:
+            return
+        state = self._run.sandbox.inside(self._run.sandbox.path / SERVICE_FOLDER)
+        command = [*_SERVICE, "--port", str(self._port), "--state", str(state)]
+        self._process = self._run.sandbox.spawn(command, self._environment)
+        self._port = int(
+            self._process.wait_for(r"listening on \S+:(\d+)\n", "the stand-in service to listen")[1]
+        )
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()

@@ -1,0 +1,202 @@
+"""How to configure, start and reach Mind."""
+
+import os
+import secrets
+import site
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+from ...drive.proxy import ProxySettings
+from ...drive.terminal import Terminal
+from ...errors import NotResumed, Stalled, UsageError
+from ...evidence.observations import Answer, Record
+from ...model.script import Turn
+from ...run.manifest import Session
+from ...run.options import Options
+from ...scenarios.case import Case
+from ..base import Target, version_in
+from ..numbered_menu import FRAMES
+from . import cleanup, config, facts, standin
+from .api import Api
+from .closed_doors import closed_door_cases
+from .conversation import MindConversation
+from .identities import note_identities
+from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
+from .service import MindService
+from .stores import Stores, suggested_query
+from .tombstones import tombstone_case
+
+_STATE = "home/mind-state"
+_WITH_ANY_MODEL = frozenset({"tool", "spill", "removed_file", "draft"})
+
+
+class Mind(Target):
+    service: MindService
+
+    name = "mind"
+    install = 'nothing for the stand-in; for the real one, --entrypoint "python mind.py" in its checkout'
+    accepts = frozenset({"service", "route", "exit_summary", "operator"})
+    dialect = DIALECT
+    subagent_depth = 1
+    forks = "independent"
+    refuses_busy_delete = True
+    frames = FRAMES
+    record_globs = (f"{_STATE}/sessions/*", f"{_STATE}/helix/*")
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.standin = self.scripted = bundled = not options.entrypoint
+        self.offline = bundled and not options.service
+        self.channels = _WITH_ANY_MODEL | (
+            {"reasoning", "title", "arguments", "attachment"} if bundled else set()
+        )
+        self.watch_seconds, self.timeout, self.settle_seconds = (
+            (2.0, 30.0, 0.02) if bundled else (5.0, 150.0, 0.5)
+        )
+        self.service = MindService()
+        self.placeholder = f"placeholder-{secrets.token_hex(16)}"
+        self._own_service: standin.StandinService | None = None
+
+    @property
+    def command(self) -> list[str]:
+        return self.options.entrypoint or standin.CLIENT
+
+    @cached_property
+    def stores(self) -> Stores:
+        return Stores(self.run.sandbox.path, self.run.sandbox.path / _STATE)
+
+    @cached_property
+    def user(self) -> config.UserConfig:
+        user = config.read_user_config(
+            standin.write_decoy(self.run) if self.scripted else config.user_config_path()
+        )
+        if self.options.route:
+            user.provider["route"] = self.options.route
+        return user
+
+    def preflight(self) -> None:
+        routes = config.ROUTES[:2] if self.scripted else config.ROUTES
+        if self.options.route not in (None, *routes):
+            raise UsageError(
+                f"There is no route {self.options.route} here. Choose from: {', '.join(routes)}."
+            )
+        if self.options.service is not None and not config.service_address(self.options.service):
+            raise UsageError(f"--service {self.options.service} is not of the form http(s)://host[:port].")
+        if not self.scripted and not (self.user.service or self.options.service):
+            raise UsageError(
+                f"{config.user_config_path()} has no valid service.domain. Name one with --service."
+            )
+
+    def environment(self) -> dict[str, str]:
+        # The interpreter has to find the packages that it found in the user's own home.
+        search = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
+        search += ["."] if "-m" in self.options.entrypoint else []
+        return {
+            "MIND_HOME": str(self.run.sandbox.home / "mind-config"),
+            "MIND_STATE_HOME": str(self.stores.state),
+            "MIND_NO_UPDATE_CHECK": "1",
+            "COLORTERM": "truecolor",
+            "TERM_PROGRAM": "WezTerm",
+            "NO_PROXY": "127.0.0.1",
+            "PYTHONUTF8": "1",
+            "PYTHONUSERBASE": site.getuserbase(),
+            "PYTHONPATH": os.pathsep.join(str(Path(folder).absolute()) for folder in search),
+            **standin.settings(self.run),
+        }
+
+    def prepare(self) -> None:
+        run, service = self.run, self.service
+        run.secrets.add(self.user.key, "the provider key")
+        if self.offline:
+            self._own_service = standin.StandinService(run, self.environment())
+        # A cleanup goes back to the run's service, whatever the configuration says by then.
+        earlier = getattr(run.manifest, "service", None)
+        url = self._own_service.url if self._own_service else earlier or self._configured_service()
+        swaps = {self.placeholder: self.user.key} if self.user.key else {}
+        service.run, service.api = run, Api(run, url, partial(cleanup.fetch_token, self))
+        described = service.api.describe()
+        service.proxy = run.proxy(url, ProxySettings(DELETE_ROUTE, RECORDED_FIELDS, BORROWED_HEADERS, swaps))
+        service.proxy.header_listeners.append(service.api.borrow)
+        service.proxy.listeners.append(partial(note_identities, run))
+        run.manifest.remote = True
+        if not earlier:
+            run.note(service=url, **described, **facts.about_the_client(self))
+        isolated = config.isolated_config(
+            self.user, placeholder=self.placeholder, proxy=service.proxy.url, workspace=run.sandbox.workspace
+        )
+        run.sandbox.write(Path(self.environment()["MIND_HOME"], "config.toml"), isolated)
+
+    def version(self) -> str:
+        printed = self.run.sandbox.execute([*self.command, "--version"], self.environment())
+        self.standin |= "stand-in" in printed.output
+        return version_in(printed)
+
+    def start(self) -> None:
+        if self._own_service:
+            self._own_service.start()
+
+    def stop(self) -> None:
+        if self._own_service:
+            self._own_service.stop()
+
+    def launch(
+        self, name: str, arguments: Sequence[str] = (), *, columns: int = 100, extra: Mapping[str, str] = {}
+    ) -> Terminal:
+        """Start the client, and wait until it takes input."""
+        command, model = [*self.command, *arguments], str(self.user.provider["model"])
+        terminal = self.run.sandbox.terminal(
+            name, command, {**self.environment(), **extra}, rows=32, columns=columns
+        )
+
+        def ready() -> bool:
+            if not terminal.alive and UNAVAILABLE in terminal.text:
+                if name == "root":
+                    self.run.note(deleted_resume_exit_code=terminal.exit_status)
+                raise NotResumed(UNAVAILABLE)
+            return terminal.shows(model) and terminal.takes_keys
+
+        try:
+            terminal.wait(ready, f"Mind to be ready, with its model {model} on the screen")
+        except Stalled:
+            terminal.kill()
+            raise
+        terminal.settle(self.settle_seconds)
+        return terminal
+
+    def open(self, session: Session) -> MindConversation:
+        return MindConversation(self, session, self.launch(session.name))
+
+    def resume(self, session: Session) -> MindConversation:
+        # Mind refuses an archived session in the same words as a deleted one.
+        if self.stores.is_archived(session):
+            self.run.sandbox.execute([*self.command, "unarchive", session.id], self.environment())
+        return MindConversation(self, session, self.launch(session.name, ["resume", session.id]))
+
+    def identify(self, child: Session, turn: Turn) -> None:
+        """The proxy has done so already, if the model started the child at all."""
+        self.service.proxy.current()
+
+    def records(self, sessions: Sequence[Session]) -> list[Record]:
+        return self.stores.records(sessions)
+
+    def delete_unknown(self) -> Answer:
+        return self.service.delete_unknown()
+
+    def user_config(self) -> list[Path]:
+        return [self.run.directory.decoy if self.scripted else config.user_config_path()]
+
+    def inspection_query(self, database: Path) -> str:
+        return suggested_query(database) or super().inspection_query(database)
+
+    def cases(self) -> list[Case]:
+        return [*facts.fact_cases(self), tombstone_case(self), *closed_door_cases(self)]
+
+    def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
+        self.prepare()
+        cleanup.delete_sessions(self, interrupt_turns=interrupt_turns)
+
+    def _configured_service(self) -> str:
+        address = config.service_address(self.options.service) or self.user.service
+        assert address, "preflight requires one"
+        return address

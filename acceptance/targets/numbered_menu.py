@@ -1,0 +1,64 @@
+"""The confirmation that Mind and Codex share: numbered choices, with `›` on the selected one."""
+
+import re
+from collections.abc import Callable
+
+from ..drive.terminal import DOWN, ENTER, Terminal
+from ..drive.waiting import poll
+from ..errors import Stalled
+from ..run.context import Run
+from ..run.frames import record_frame
+
+FRAMES = ("delete-menu", "delete-menu-yes")
+_SELECTED = re.compile(r"\s*› \d\. ")
+_HEADING = "Delete this session?"
+
+
+class NumberedMenu:
+    """It finds the menu by its shape, so that changed wording is a diff and not a stall."""
+
+    def __init__(
+        self,
+        run: Run,
+        terminal: Terminal,
+        footer: str,
+        style_faults: Callable[[int], list[str]] = lambda _: [],
+    ) -> None:
+        self._run = run
+        self._terminal = terminal
+        self._footer = footer
+        self._style_faults = style_faults
+
+    def selected(self) -> str:
+        """The selected row, or nothing while no menu is open."""
+        return next((row for row in reversed(self._terminal.rows) if _SELECTED.match(row)), "")
+
+    def take_default(self) -> None:
+        self._record(FRAMES[0])
+        self._terminal.type(ENTER)
+        self._terminal.wait(lambda: not self.selected() or not self._terminal.alive, "the menu to close")
+
+    def select_yes(self) -> None:
+        self._record(FRAMES[0])
+        tried = set()
+        while "Yes" not in (row := self.selected()):
+            if row in tried:
+                raise Stalled("The delete menu has no choice that says Yes.", self._terminal.screen)
+            tried.add(row)
+            self._terminal.type(DOWN)
+            self._terminal.wait(lambda: self.selected() not in ("", row), "the menu's marker to move")
+        self._record(FRAMES[1])
+
+    def _record(self, name: str) -> None:
+        # A footer that never comes is a change to report, so its absence ends only this wait.
+        poll(lambda: self._terminal.shows(self._footer), timeout=min(self._run.timeout, 3))
+        self._terminal.settle()
+        row = self._terminal.wait(self.selected, "the delete menu")
+        rows = self._terminal.rows
+        selected = rows.index(row)
+        record_frame(self._run, name, "\n".join(self._cut(rows, selected)), self._style_faults(selected))
+
+    def _cut(self, rows: list[str], selected: int) -> list[str]:
+        headings = [number for number in range(selected) if _HEADING in rows[number]]
+        footers = [number for number in range(selected, len(rows)) if self._footer in rows[number]]
+        return rows[headings[-1] if headings else max(selected - 4, 0) : footers[0] + 1 if footers else None]
