@@ -31,7 +31,7 @@ def clean_up(path: Path, *, interrupt_turns: bool) -> None:
         manifest.cleaned = True
         directory.save_manifest(manifest)
     leftovers = directory.path.glob("proxy-certificates-*")
-    for part in (directory.sandbox, directory.decoy, directory.continue_file, *leftovers):
+    for part in (directory.sandbox, directory.decoy, directory.unpacked, directory.continue_file, *leftovers):
         _remove(part)
 
 

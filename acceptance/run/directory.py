@@ -26,6 +26,8 @@ class RunDirectory:
         self.continue_file = self.path / "continue-delete"
         # A stand-in's "user configuration", which has to lie outside the sandbox.
         self.decoy = self.path / "decoy"
+        # For a product that unpacks its own program files at start. They would slow every look down.
+        self.unpacked = self.path / "unpacked"
 
     @classmethod
     def create(cls, path: Path | None, target: str) -> "RunDirectory":

@@ -32,8 +32,10 @@ def look(run: Run, when: str, *, awaiting: Collection[str] = ()) -> Look:
 
 def watch(run: Run, seconds: float) -> None:
     """The one timed wait: give late writes their time, then wait for the sandbox to fall quiet."""
+    end = time.monotonic() + seconds - QUIET_SECONDS
+    run.target.flush()
     with waiting():
-        time.sleep(max(seconds - QUIET_SECONDS, 0))
+        time.sleep(max(end - time.monotonic(), 0))
     states = [_state(run.sandbox.path)]
 
     def quiet() -> bool:

@@ -49,11 +49,14 @@ class TargetFacts(BaseModel):
     name: str
     version: str = "unknown"
     standin: bool = False
+    standin_part: str = ""
     tested_version: str = ""
 
     @property
     def title(self) -> str:
         standin = ", a stand-in and not the real product" if self.standin else ""
+        if self.standin and self.standin_part:
+            standin = f", with a stand-in for its {self.standin_part}"
         return f"wipecheck: {self.name} {self.version}{standin}"
 
 

@@ -32,6 +32,7 @@ def _start(run: Run, plan: Plan) -> None:
     target, facts = run.target, run.manifest.target
     try:
         with run.step("prepare the sandbox"):
+            facts.standin_part = target.standin_part if target.standin else ""
             run.sandbox.create()
             target.prepare()
             record_user_config(run, "before")

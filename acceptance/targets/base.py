@@ -126,6 +126,8 @@ class Target(ABC):
     tested_version: str = ""
     install: str = ""
     standin: bool = False
+    # Where the product is real and only a part of it is a stand-in: that part.
+    standin_part: str = ""
     # Which of service, route, exit_summary, operator and plugin it takes from the options.
     accepts: frozenset[str] = frozenset()
 
@@ -186,6 +188,9 @@ class Target(ABC):
 
     def stop(self) -> None:  # noqa: B027
         """End its servers in an orderly way."""
+
+    def flush(self) -> None:  # noqa: B027
+        """Wait until changes that it has made, but holds back from the disk for a while, are written."""
 
     @abstractmethod
     def open(self, session: Session) -> Conversation:

@@ -1,0 +1,1 @@
+"""DSH (DeepSeek Harness): its real web host, a delete plugin, and a browser."""

@@ -1,0 +1,157 @@
+"""The plugin's confirmation dialog, known only by the labels and selectors in its settings."""
+
+import re
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from ...evidence.log import Observation
+from ...evidence.observations import Answer
+from ...run.frames import record_frame
+from ...run.look import require_in_sandbox
+from ...run.manifest import Session
+from .service import Submission
+
+if TYPE_CHECKING:
+    from playwright.sync_api import Locator
+
+    from .target import Dsh
+
+DELETE_FRAME, STOP_FRAME, GHOST_FRAME = "delete-dialog", "stop-dialog", "ghost-dialog"
+# How long the page gets to show what the host has already answered.
+REDRAW_SECONDS = 5.0
+_SIZE = re.compile(r"\d[\d.,]*\s*(?:[kKMG]i?B|B|bytes)\b")
+
+
+class DialogShown(Observation):
+    """The dialog's text, beside the facts that it has to give."""
+
+    session: str
+    text: str
+    stated_subagents: int | None
+    subagents: int
+    workspace: str
+    log_folder: str
+
+
+class Outcome(BaseModel):
+    """The wire and the page after one click on the dialog's main button."""
+
+    sent: list[Submission]
+    closed: bool
+    asks_to_stop: bool
+    warning: str
+
+    def answer(self) -> Answer:
+        if self.closed and not self.warning:
+            return Answer(kind="deleted", text="The dialog closed with no warning.")
+        reply = self.sent[-1].reply if self.sent else None
+        text = " ".join(filter(None, [f"The plugin answered {reply}." if reply else "", self.warning]))
+        refused = reply is not None and 400 <= (reply.status or 0) < 500
+        return Answer(kind="refused" if refused else "undecided", text=text or "The dialog stayed open.")
+
+
+class Dialog:
+    def __init__(self, dsh: "Dsh", session: Session) -> None:
+        require_in_sandbox(dsh.run, session)
+        self._dsh = dsh
+        self._session = session
+        self._page = dsh.page
+        self._browser = dsh.page.browser
+        self._settings = dsh.plugin.settings
+        self._box = self._browser.page.locator(self._settings.selectors.dialog).locator("visible=true")
+        self._title = dsh.api.title(session.id)
+        # An earlier case may have stalled with its dialog open.
+        self.dismiss()
+        self._page.choose(session.id, self._settings.labels.menu)
+        self._browser.wait_until(self._box.count, "the plugin's dialog (see selectors.dialog)")
+
+    def read(self) -> None:
+        """Wait until it is ready to delete, and record it."""
+        run, labels = self._dsh.run, self._settings.labels
+        self._browser.wait_until(
+            lambda: self.offers(labels.confirm), f"the dialog's '{labels.confirm}' button"
+        )
+        text = self.record(DELETE_FRAME)
+        stated = labels.subagent_count.search(text)
+        shown = DialogShown(
+            session=self._session.name,
+            text=text,
+            stated_subagents=int(stated[1]) if stated else None,
+            subagents=len(run.manifest.family(self._session.name)) - 1,
+            workspace=str(run.sandbox.workspace),
+            log_folder=str(next(iter(self._dsh.stores.log_folders(self._session.id)), "")),
+        )
+        run.record(shown)
+
+    def record(self, frame: str) -> str:
+        with self._browser.acting("read the dialog"):
+            text = self._box.inner_text()
+        record_frame(self._dsh.run, frame, self._masked(text))
+        return text
+
+    def offers(self, label: str) -> bool:
+        with self._browser.acting("read the dialog"):
+            return bool(self._button(label).count())
+
+    def press(self, label: str) -> Outcome:
+        """Returns as soon as the page answers, which a faulty one does before the host has."""
+        service = self._dsh.service
+        earlier, old_warnings = len(service.submissions()), self._warnings()
+
+        def outcome() -> Outcome:
+            closed = not self._box.count()
+            asks = label != self._settings.labels.stop and self.offers(self._settings.labels.stop)
+            warning = " ".join(text for text in self._warnings() if text not in old_warnings)
+            return Outcome(
+                closed=closed, asks_to_stop=asks, warning=warning, sent=service.submissions()[earlier:]
+            )
+
+        def shown() -> bool:
+            now = outcome()
+            return now.closed or now.asks_to_stop or bool(now.warning)
+
+        with self._browser.acting(f"press '{label}' in the dialog"):
+            self._button(label).click()
+        self._browser.wait_until(
+            lambda: any(sent.ended for sent in service.submissions()[earlier:]) or shown(),
+            "the answer to the delete (see routes.delete)",
+        )
+        self._browser.allow(shown, REDRAW_SECONDS)
+        with self._browser.acting("read the dialog"):
+            return outcome()
+
+    def take_default(self) -> None:
+        """Enter, where a button has the focus. Otherwise the dialog has no default but to be dismissed."""
+        with self._browser.acting("take the dialog's default"):
+            self._browser.page.keyboard.press(
+                "Enter" if self._box.locator("button:focus").count() else "Escape"
+            )
+        self._browser.wait_until(lambda: not self._box.count(), "the dialog to close")
+
+    def dismiss(self) -> None:
+        def closed() -> bool:
+            if still_open := self._box.count():
+                self._browser.page.keyboard.press("Escape")
+            return not still_open
+
+        self._browser.wait_until(closed, "the dialog to close on Escape")
+
+    def _button(self, label: str) -> "Locator":
+        return self._box.get_by_role("button", name=label, exact=True, disabled=False)
+
+    def _warnings(self) -> list[str]:
+        with self._browser.acting("read the page's warnings"):
+            banners = self._browser.page.locator(self._settings.selectors.warning).locator("visible=true")
+            return [text.strip() for text in banners.all_inner_texts() if text.strip()]
+
+    def _masked(self, text: str) -> str:
+        """Whatever differs between sessions. `dialog.facts` judges the count and the paths."""
+        for folder in self._dsh.stores.logs.iterdir():
+            text = text.replace(folder.name, "<workspace>")
+        if self._title:
+            text = text.replace(self._title, "<title>")
+        text = self._settings.labels.subagent_count.sub(
+            lambda found: found[0].replace(found[1], "<count>"), text
+        )
+        return _SIZE.sub("<size>", text)
