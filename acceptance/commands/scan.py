@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,6 +30,8 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     """
     roots = _roots(paths)
     matcher = matcher_for(frozenset(markers))
+    # So that a copy of a database is removed on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar(roots) as advance:
         results = {
             root: scan(root, matcher, other_roots=roots, runner=on_all_cores, advance=advance)

@@ -66,8 +66,10 @@ class Search:
         if isinstance(target, Spelling):
             is_there = target.is_at(blob, offset)
             return Reading(offset, [Note(target.marker, "live", target.steps)]) if is_there else None
+        if self.allowance.left < 0:
+            # The decoder that used it up has said so.
+            return None
         try:
-            self.allowance.spend(0)
             return target.read(self, blob, offset)
         except Exhausted:
             return Reading(offset, [Note(TOO_EXPANSIVE, "refused")])

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
 from itertools import chain, islice
@@ -18,8 +20,31 @@ WAITING_PER_WORKER = 4
 _searcher: FileSearcher
 
 
+def _start_worker() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    # Ctrl-C reaches the parent too, which passes it on.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
 def _search(batch: list[str]) -> tuple[int, ScanResult]:
-    return len(batch), _searcher.search_files(batch)
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    # While it works, a worker ends by an exception, which removes its copies of databases on the way.
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        return len(batch), _searcher.search_files(batch)
+    except KeyboardInterrupt:
+        os._exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int, ScanResult]]:
@@ -31,7 +56,7 @@ def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int
         yield from in_this_process(searcher, chain(first, remaining))
         return
     _searcher = searcher
-    with ProcessPoolExecutor(len(first), multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(len(first), multiprocessing.get_context("fork"), _start_worker) as pool:
         waiting: set[Future[tuple[int, ScanResult]]] = set()
         try:
             for batch in chain(first, remaining):
@@ -40,5 +65,7 @@ def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int
                     done, waiting = wait(waiting, return_when=FIRST_COMPLETED)
                     yield from (future.result() for future in done)
             yield from (future.result() for future in as_completed(waiting))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise

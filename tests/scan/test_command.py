@@ -3,8 +3,10 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import pexpect
+import psutil
 import pytest
 
 
@@ -84,6 +86,26 @@ def test_wrong_usage(tmp_path, scan, path, marker, cause):
     done = scan(path, "--marker", marker)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+def is_reading(process, folder):
+    files = [file for each in (process, *process.children()) for file in each.open_files()]
+    return any(file.path.startswith(str(folder)) for file in files)
+
+
+def test_workers_end_with_the_scan(tmp_path, marker):
+    for name in ("one", "two"):
+        # Sparse, and far too large to be finished meanwhile.
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(1 << 36)
+    command = [sys.executable, "-m", "wipecheck", "scan", tmp_path, "--marker", marker]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not is_reading(process, tmp_path):
+            time.sleep(0.01)
+        process.terminate()
+        # The pipe closes only when every worker has ended too.
+        assert process.communicate(timeout=30)[1].strip() == "wipecheck: Interrupted, so there is no result."
+    assert process.returncode == 3
 
 
 def test_a_long_scan_shows_progress_on_a_terminal(tmp_path):

@@ -147,7 +147,7 @@ def test_expansion_limit_keeps_what_came_before(build, scan_bytes, marker, monke
     monkeypatch.setattr(spool, "EXPANSION_ALLOWANCE", 1_000_000)
     locations, reasons = scan_bytes(build.forms[form](marker.encode() + bytes(6_000_000)))
     assert locations
-    assert reasons[0].endswith(TOO_EXPANSIVE)
+    assert [reason.rpartition(": ")[2] for reason in reasons] == [TOO_EXPANSIVE]
 
 
 def test_threads_share_a_matcher():

@@ -29,6 +29,7 @@ _BACKSLASHED = re.compile(
 _SHORT = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
 _SHORT |= {same: same for same in (b'"', b"'", b"/", b"\\")}
 _ESCAPED_BINARY = re.compile(rb"\\u00(?:0[01]|[89])")
+_ESCAPED_OVER_AND_OVER = re.compile(rb"(&amp;amp;)(?:amp;)++|(%2525)(?:25)++")
 _NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]")
 
 
@@ -51,6 +52,8 @@ def unbackslash(data: bytes, encoding: str = "utf-8") -> bytes:
 
 
 def _readings(line: bytes) -> Iterator[tuple[str, bytes]]:
+    # Web pages hold text that was escaped again dozens of times. Each time is not worth a layer.
+    line = _ESCAPED_OVER_AND_OVER.sub(lambda match: match[1] or match[2], line)
     if b"\\" in line:
         yield "JSON escapes", unbackslash(line)
         if _ESCAPED_BINARY.search(line):

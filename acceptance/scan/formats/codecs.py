@@ -1,5 +1,6 @@
 """Decompresses one stream into a spool, with bounded memory, keeping all that comes before any damage."""
 
+import re
 import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ FIRST_STEP, LARGEST_STEP = 512, 64 * KIB
 ZSTD_LARGEST_BLOCK = 128 * KIB
 # Zeros read as empty blocks without end.
 ZSTD_MOST_EMPTY_BLOCKS = 64
+_WORDS = re.compile(rb"[ -~\x80-\xef]{12}|(?:[ -~]\0){8}")
 
 
 class Outcome(NamedTuple):
@@ -35,7 +37,11 @@ def _inflate(blob: Blob, start: int, out: Spool, window_bits: int, header: int) 
         return Outcome(end)
     # A block with its own Huffman tables is all but impossible to pass by chance. The other kinds are not.
     has_tables = int.from_bytes(blob.read(start + header, 1)) & 0b110 == 0b100
-    return Outcome(end, fault, has_tables and out.size > before)
+    if not (fault and has_tables and out.size > before):
+        return Outcome(end, fault)
+    # PNG encoders carry such tables as a constant, and what follows that decodes to pixels for a while.
+    has_words = _WORDS.search(out.blob().read(before, 4 * KIB)) is not None
+    return Outcome(end, fault, start == 0 or has_words or end - start > 4 * KIB)
 
 
 def deflate(blob: Blob, start: int, out: Spool) -> Outcome:
@@ -123,7 +129,7 @@ def zstd(blob: Blob, start: int, out: Spool) -> Outcome:
             )
         header = int.from_bytes(blob.read(position, 3), "little")
         is_last, kind, size = header & 1, header >> 1 & 3, header >> 3
-        is_compressed = kind == 2 and size <= ZSTD_LARGEST_BLOCK
+        is_compressed = kind == 2 and 8 <= size <= ZSTD_LARGEST_BLOCK
         empty_blocks = 0 if size else empty_blocks + 1
         if empty_blocks > ZSTD_MOST_EMPTY_BLOCKS:
             return Outcome(fed, CORRUPT, is_certain)

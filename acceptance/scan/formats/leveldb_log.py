@@ -49,7 +49,7 @@ def is_log(blob: Blob) -> bool:
         batch = list(_batch(fragment))
         return bool(batch) and _DAMAGED not in batch
     is_first = kind == _FIRST and size == BLOCK - _HEADER.size
-    return is_first and _masked_crc(head[_HEADER.size - 1 :]) == crc
+    return bool(is_first and _masked_crc(head[_HEADER.size - 1 :]) == crc)
 
 
 def entries(blob: Blob) -> Iterator[Entry | Note]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..blob import Blob
 from ..decoder import Decoder
 from ..engines import Pattern
-from ..limits import TOO_EXPANSIVE
+from ..limits import KIB, TOO_EXPANSIVE
 from ..notes import Note, Reading
 from ..spool import Exhausted, Spool
 from . import codecs, git
@@ -48,7 +48,9 @@ def unpack(
             return Reading(start, [Note(TOO_EXPANSIVE, "refused"), *search.plainly(name, out.blob())])
         content = out.blob()
         if not is_real and not _is_text(content.read(0, 32)):
-            return Reading(start, search.plainly(name, content) if content.size else [])
+            # What a stored block holds is searched where it stands.
+            is_new = content.size and content.read(0, 16) not in blob.read(start, 64)
+            return Reading(start, search.plainly(name, content) if is_new else [])
         notes = search.within(name, content)
     if outcome.fault:
         notes.append(Note(f"the {name} data {outcome.fault}", "damaged"))
@@ -92,9 +94,14 @@ def _read_zlib(search: "Search", blob: Blob, start: int) -> Reading | None:
         # The pixels of a PNG, which its chunk headers interrupt.
         return None
     if start:
-        # Random data has a zlib header every 16 KB. Nearly all of them fail at once.
+        # Random data has a zlib header every 16 KB. Nearly all of them fail at once, or else at the
+        # end of what reads as a stored block.
+        is_stored = int.from_bytes(blob.read(start + 2, 1)) & 0b110 == 0
         try:
-            zlib.decompressobj().decompress(blob.read(start, 24))
+            trial = zlib.decompressobj()
+            trial.decompress(blob.read(start, 24))
+            if is_stored:
+                trial.decompress(blob.read(start + 24, 64 * KIB), 64 * KIB)
         except zlib.error:
             return None
     reading = unpack(search, "zlib", codecs.zlib_stream, blob, start, (blob.read(start, 2),))

@@ -87,6 +87,14 @@ def test_a_deleted_stream_across_overflow_pages(db, places, marker):
     assert "zstd" in location
 
 
+def test_a_wal_with_hundreds_of_versions_of_the_same_pages(db, places, marker):
+    db.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 0")
+    for number in range(500):
+        insert(db, ((f"{number:03}" * 602)[:1801] + marker * (number == 77)).ljust(9995, "."))
+        db.execute("DELETE FROM logs")
+    assert [(path, kind) for path, _, kind in places()] == [("db-wal", "recoverable")]
+
+
 def test_the_wal_is_read_and_left_as_it_was(db, tmp_path, tmp_path_factory, marker):
     db.executescript("PRAGMA journal_mode = WAL; PRAGMA secure_delete = ON")
     insert(db, marker, "a row that stays")

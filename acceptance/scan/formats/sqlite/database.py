@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...blob import Blob, open_regular
+from ...limits import EXPANSION_RATIO
 from ...notes import Note, Reading, without_damage
 from .pages import JOURNAL, JOURNAL_MAGIC, MAIN, WAL, Pages, orphan_page_size, page_size_of
 from .remains import Remains
@@ -42,6 +43,7 @@ def _search_copy(search: "Search", copy: Path, page_size: int) -> list[Note]:
         for suffix in (MAIN, WAL, JOURNAL):
             with suppress(FileNotFoundError):
                 files[suffix] = stack.enter_context(open_regular(Path(f"{copy}{suffix}")))
+        search.allowance.left += EXPANSION_RATIO * sum(files[side].size for side in files if side != MAIN)
         remains = Remains(search, Pages(files, page_size))
         try:
             with closing(connect(copy)) as connection:

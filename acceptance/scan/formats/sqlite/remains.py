@@ -32,10 +32,10 @@ class Remains:
         self._counts: Counter[tuple[str, bool]] = Counter()
         for file in pages.files:
             self._follow_hits(file)
-        self._rejoined = [
-            (image.file, as_remains(search.within(f"{self._describe(image)} and its overflow", value)))
-            for image, value in overflow.deleted_values(search, pages)
-        ]
+        self._rejoined: list[tuple[str, list[Note]]] = []
+        for image, value in overflow.deleted_values(search, pages):
+            if notes := as_remains(search.within(f"{self._describe(image)} and its overflow", value)):
+                self._rejoined.append((image.file, notes))
         self._copies = self._copies_of_cells_in_use()
 
     def notes(self, rows: list[Note]) -> dict[str, list[Note]]:
@@ -65,7 +65,12 @@ class Remains:
                 self._offsets_in_use[file].append(offset)
             if isinstance(target, Spelling):
                 reading = self._search.read(target, blob, offset)
-            elif not unused or offset == 0 or offset < decoded_until.get(id(target), 0) or (image and offset == image.offset and blob.read(offset, 16) == DATABASE_MAGIC):
+            elif (
+                not unused
+                or offset == 0
+                or offset < decoded_until.get(id(target), 0)
+                or (image and offset == image.offset and blob.read(offset, 16) == DATABASE_MAGIC)
+            ):
                 continue
             else:
                 # A decoder gets the unused span alone, or it would run on into a live neighbour.
