@@ -15,6 +15,7 @@ from typing import Any
 from mitmproxy import ctx, http
 from mitmproxy.flow import Error
 
+from wipecheck.proxy.faults import Injector
 from wipecheck.proxy.summary import held_markers, kept_fields, parse, summarize_reply
 
 # Enough of a stream's last chunk to hold all but one byte of a marker.
@@ -24,12 +25,13 @@ _OVERLAP = 64
 class Recorder:
     def __init__(self) -> None:
         self.settings: dict[str, Any] = {}
+        self._injector = Injector(_tell)
 
     def running(self) -> None:
         threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
         _tell("ready", port=ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
 
-    def request(self, flow: http.HTTPFlow) -> None:
+    async def request(self, flow: http.HTTPFlow) -> None:
         request, fields = flow.request, self.settings["fields"]
         body = request.get_content(strict=False) or b""
         _tell(
@@ -47,6 +49,8 @@ class Recorder:
             # Only as a whole JSON string: one quoted in a tool's output must not hand the model the key.
             if (quoted := json.dumps(placeholder).encode()) in body:
                 request.content = body = body.replace(quoted, json.dumps(key).encode())
+        if self._is_delete(flow):
+            await self._injector.request(flow)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         assert flow.response
@@ -66,8 +70,12 @@ class Recorder:
         flow.response.stream = forward
         _tell("reply", flow=flow.id, status=flow.response.status_code)
 
-    def response(self, flow: http.HTTPFlow) -> None:
+    async def response(self, flow: http.HTTPFlow) -> None:
         assert flow.response
+        await self._injector.response(flow)
+        if flow.error:
+            _tell("reply", flow=flow.id, ended=True)
+            return
         summary: dict[str, Any] = {}
         if not flow.response.stream:
             body = flow.response.get_content(strict=False) or b""
@@ -90,6 +98,10 @@ class Recorder:
         os._exit(0)
 
     def _apply(self, settings: dict[str, Any]) -> None:
+        if arm := settings.pop("arm", None):
+            self._injector.arm(**arm)
+        if disarm := settings.pop("disarm", None):
+            self._injector.disarm(**disarm)
         self.settings.update(settings)
         _tell("applied")
 

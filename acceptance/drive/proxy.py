@@ -7,7 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +16,8 @@ from typing import Any
 
 from ..errors import Stalled
 from ..evidence.observations import Exchange
+from ..run.manifest import Session
+from .injection import Fault, Injection
 
 _MITMDUMP = "from mitmproxy.tools.main import mitmdump; mitmdump()"
 _PATIENCE = 120
@@ -49,6 +52,7 @@ class Proxy:
         self.listeners: list[Callable[[Exchange], None]] = []
         self.header_listeners: list[Callable[[dict[str, str]], None]] = []
         self._open: dict[str, Exchange] = {}
+        self._injections: list[Injection] = []
         self._answers: queue.Queue[dict[str, Any]] = queue.Queue()
         self._complaints: list[str] = []
         self._unsent: dict[str, Any] = {**asdict(settings), "markers": []}
@@ -103,6 +107,24 @@ class Proxy:
         self.configure()
         return list(self.exchanges)
 
+    @contextmanager
+    def inject(self, fault: Fault, session: Session) -> Iterator[Injection]:
+        """Strike the next delete that names this session, once. What is still held at the end is dropped."""
+        if not session.ids:
+            raise Stalled(f"The {session.name} session has no id, so no fault can be confined to it.")
+        number = len(self._injections)
+
+        def disarm(forward: bool) -> None:
+            self.configure(disarm={"number": number, "forward": forward})
+
+        self._injections.append(injection := Injection(fault, release=lambda: disarm(True)))
+        _ = self.url
+        self.configure(arm={"number": number, "session_id": session.id, "fault": asdict(fault)})
+        try:
+            yield injection
+        finally:
+            disarm(False)
+
     def stop(self) -> None:
         self._child.kill()
         self._child.wait()
@@ -153,6 +175,10 @@ class Proxy:
             self.exchanges.append(exchange)
         elif event == "reply":
             self._advance(message)
+        elif event == "fired":
+            injection, exchange = self._injections[message["number"]], self._open[message["flow"]]
+            exchange.injected = injection.fault.name
+            injection.service_status, injection.exchange = message["service_status"], exchange
         else:
             self._answers.put({"event": event, **message})
 
