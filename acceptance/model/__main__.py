@@ -10,7 +10,7 @@ from .server import ScriptedModel
 from .words import from_words
 
 
-class _ObedientModel(ScriptedModel):
+class ObedientModel(ScriptedModel):
     def find_turn(self, text: str) -> Turn | None:
         return from_words(text)
 
@@ -20,7 +20,7 @@ class _ObedientModel(ScriptedModel):
 @click.option("--key", default="", help="Refuse requests without this fake API key.")
 def main(port: int, key: str) -> None:
     try:
-        model = _ObedientModel(DIALECT, port)
+        model = ObedientModel(DIALECT, port)
     except OSError as error:
         raise click.UsageError(f"Cannot listen on port {port}: {error.strerror}.") from None
     model.key = key

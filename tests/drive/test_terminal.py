@@ -1,0 +1,84 @@
+import json
+import os
+import sys
+
+import pytest
+
+from wipecheck.drive.cast import Cast
+from wipecheck.drive.process import Process
+from wipecheck.drive.terminal import ENTER, Terminal
+from wipecheck.errors import Stalled
+from wipecheck.run.secrets import Secrets
+
+
+@pytest.fixture
+def shell(tmp_path):
+    started = []
+
+    def start(script):
+        started.append(
+            Terminal(["sh", "-c", script], cwd=tmp_path, environment=os.environ, size=(5, 30), timeout=60)
+        )
+        return started[-1]
+
+    yield start
+    for terminal in started:
+        terminal.kill()
+
+
+def test_a_program_that_prints_a_lot_is_read_to_its_last_line(shell):
+    terminal = shell("seq 5000; exit 7")
+    assert terminal.wait_exit() == 7
+    assert terminal.text.split() == [str(number) for number in range(1, 5001)]
+
+
+def test_text_is_matched_across_wrapped_lines(shell):
+    terminal = shell("echo 'a sentence that is longer than one row'; read _")
+    terminal.wait_for("longer than one row")
+    assert "longer than one row" not in terminal.screen
+
+
+def test_earlier_output_does_not_satisfy_a_watch(shell):
+    terminal = shell("echo refused; read _; echo refused; read _")
+    terminal.wait_for("refused")
+    again = terminal.watch_for("deleted", "refused")
+    assert again() is None
+    terminal.type(ENTER)
+    assert terminal.wait(again, "a second refusal") == "refused"
+
+
+def test_a_wait_ends_with_the_program_and_shows_its_screen(shell):
+    with pytest.raises(Stalled, match="ended with status 3") as stall:
+        shell("echo no such module; exit 3").wait_for("ready")
+    assert stall.value.screen == "no such module"
+
+
+def test_a_wait_has_a_deadline(shell):
+    terminal = shell("echo loading; read _")
+    terminal.wait_for("loading")
+    with pytest.raises(Stalled, match=r"Waited 0\.1 s for the prompt") as stall:
+        terminal.wait(lambda: False, "the prompt", timeout=0.1)
+    assert stall.value.screen == "loading"
+
+
+def test_a_kill_is_reported_as_its_signal(shell):
+    terminal = shell("read _")
+    terminal.kill()
+    assert terminal.exit_status == -9
+
+
+def test_a_secret_split_between_two_reads_is_redacted_from_the_recording():
+    secrets, cast = Secrets(), Cast(5, 30)
+    secrets.add("sk-0123456789", "the key")
+    cast.add("key sk-012")
+    cast.add("3456789 end")
+    header, *events = map(json.loads, cast.dump(secrets.redact).splitlines())
+    assert header["version"] == 2
+    assert [event[2] for event in events] == ["key ******", "******* end"]
+
+
+def test_a_server_that_dies_at_start_shows_its_last_words(tmp_path):
+    process = Process([sys.executable, "-c", "raise SystemExit('port taken')"], tmp_path, {}, timeout=60)
+    with pytest.raises(Stalled, match="ended with status 1") as stall:
+        process.wait_for("listening", "it listened")
+    assert stall.value.screen == "port taken"
