@@ -15,12 +15,14 @@ from ...model.script import Turn
 from ...run.manifest import Session
 from ...run.options import Options
 from ...scenarios.case import Case
+from ...scenarios.exit_summary import exit_summary_cases
 from ..base import Target, version_in
 from ..numbered_menu import FRAMES
 from . import cleanup, config, facts, standin
 from .api import Api
 from .closed_doors import closed_door_cases
 from .conversation import MindConversation
+from .exits import Exits
 from .identities import note_identities
 from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
@@ -190,7 +192,8 @@ class Mind(Target):
         return suggested_query(database) or super().inspection_query(database)
 
     def cases(self) -> list[Case]:
-        return [*facts.fact_cases(self), tombstone_case(self), *closed_door_cases(self)]
+        summaries = exit_summary_cases(Exits(self)) if self.options.exit_summary else []
+        return [*facts.fact_cases(self), tombstone_case(self), *closed_door_cases(self), *summaries]
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         self.prepare()

@@ -1,0 +1,97 @@
+"""`wipecheck selftest`: why a pass can be believed."""
+
+import json
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ..errors import ExitStatus
+from ..report.text import counted, printable
+from ..selftest.catalogue import Defect, defects_of, select
+from ..selftest.results import Results, as_expected, gather
+from ..selftest.trials import Runner, Trial, plan_trials, without_defects
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--target", default="mind", metavar="NAME", help="Whose stand-in to use. Default: mind.")
+@click.option(
+    "--only", multiple=True, metavar="NAME", help="Just this defect, or those of this check or run."
+)
+@click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Runs at once. Default: two per core.")
+@click.option("--list", "listing", is_flag=True, help="List the defects, and run nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+def command(target: str, only: tuple[str, ...], jobs: int | None, listing: bool, as_json: bool) -> int:
+    """Run the harness against each planted defect, and against the clean stand-in.
+
+    Exit status: 0 if every defect is caught by the check meant for it and the clean stand-in passes,
+    1 on a miss or a false alarm, 3 if the clean stand-in's verdict is unknown.
+    """
+    catalogue = defects_of(target.lower())
+    defects = select(catalogue, only)
+    if listing:
+        entries = [defect.model_dump() for defect in defects]
+        click.echo(json.dumps(entries, indent=2) if as_json else "\n".join(_listing(defects)))
+        return ExitStatus.PASSED
+    started, trials = time.monotonic(), plan_trials(defects, whole=not only)
+    _run(trials, without_defects(catalogue), jobs or 2 * _cores())
+    results = gather(trials, whole=not only)
+    if as_json:
+        click.echo(results.model_dump_json(indent=2))
+    else:
+        click.echo(printable("\n".join(_table(results, time.monotonic() - started))))
+    return results.exit_status
+
+
+def _run(trials: Sequence[Trial], environment: dict[str, str], jobs: int) -> None:
+    """Only the directories of runs that went wrong are kept."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    runner = Runner(Path(tempfile.mkdtemp(prefix="wipecheck-selftest-")), environment)
+    kept = []
+    try:
+        with closing(runner.run_all(trials, jobs)) as ending:
+            for count, trial in enumerate(ending, 1):
+                note = ""
+                if as_expected(trial):
+                    shutil.rmtree(runner.directory(trial), ignore_errors=True)
+                else:
+                    kept.append(trial)
+                    note = f" went wrong: see {runner.directory(trial)}"
+                click.echo(f"[{count}/{len(trials)}] {trial.name}{note}", err=True)
+    finally:
+        if not kept:
+            shutil.rmtree(runner.folder, ignore_errors=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _listing(defects: Sequence[Defect]) -> Iterator[str]:
+    for defect in defects:
+        yield f"{defect.name} ({defect.run}: {defect.expected})\n  {defect.description}"
+
+
+def _table(results: Results, seconds: float) -> Iterator[str]:
+    yield "Selftest of wipecheck, on a stand-in with planted defects\n"
+    width = max(len(defect.name) for defect in results.defects)
+    for defect in results.defects:
+        others = [check for check in defect.failed if check != defect.expected]
+        also = f" (and {counted(len(others), 'other')})" if others and defect.caught else ""
+        yield f"{'caught' if defect.caught else 'MISSED'}  {defect.name:<{width}}  {defect.expected}{also}"
+    yield ""
+    for defect in results.defects:
+        if not defect.caught:
+            yield f"Missed {defect.name}: {defect.description}\n  {defect.expected} gave {defect.detail}"
+    yield from (f"On the clean stand-in, {alarm}" for alarm in results.alarms)
+    if results.unproven:
+        yield f"No defect is meant for: {', '.join(results.unproven)}."
+    caught = sum(defect.caught for defect in results.defects)
+    total = counted(len(results.defects), "defect")
+    yield f"Caught {caught} of {total}. The clean stand-in: {results.clean}. It took {seconds:.0f} s."
