@@ -35,6 +35,11 @@ def ask_the_service(run: Run, calls: list[DeleteCall]) -> None:
 
 def restart(run: Run, plan: Plan) -> None:
     """Caches, indexes and crash recovery bring text back now, if they ever do."""
+    # A restart also empties memory, from which a server may still send or save the deleted text.
+    with run.step("talk in a new session before the restart", ["model.forgotten"]):
+        warm = run.new_session("probe", "warm")
+        with holding(run, run.target.open(warm)) as conversation:
+            say(run, conversation, new_turn(run, warm))
     with run.step("stop the target, look, and start it again"):
         run.target.stop()
         look(run, "after the target exited")
