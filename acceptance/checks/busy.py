@@ -74,7 +74,7 @@ def _after_delete(evidence: Evidence, attempt: BusyAnswered) -> Iterator[str]:
     ):
         yield "the deleted session went on calling the model."
     looks = evidence.all(Look, after=attempt)
-    if late := [s.path for look in looks for s in look.sightings if s.marker in attempt.late_markers]:
-        yield f"the turn wrote to {listed(late, 3)} after the delete."
-    if left := [record for look in looks for record in look.records if record.session == attempt.session]:
-        yield f"the deleted session is still recorded in {listed(left, 3)}."
+    for path in (s.path for look in looks for s in look.sightings if s.marker in attempt.late_markers):
+        yield f"the turn wrote to {path} after the delete."
+    for record in (record for look in looks for record in look.records if record.session == attempt.session):
+        yield f"the deleted session is still recorded in {record}."

@@ -61,7 +61,7 @@ def intact(evidence: Evidence, name: str, globs: Sequence[str]) -> Result:
             for loss in _lost_on_resume(resumed, session)
         ]
     if losses:
-        return failed(" ".join(losses))
+        return failed(" ".join(losses), losses)
     if never := [channel for channel in ("prompt", "reply") if channel not in stored]:
         return unknown(f"Its {' and '.join(never)} had never been found in its local record.")
     if doubt := unreadable_in(looks[-1:]):

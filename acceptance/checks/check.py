@@ -33,6 +33,8 @@ class Result:
     findings: Sequence[Finding] = ()
     # A warning that `--strict` turns into a failure.
     strict: bool = False
+    # A failure's causes, one by one, for `--known`. Without them, the findings or the detail are the cause.
+    problems: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ def passed(detail: str) -> Result:
     return Result("pass", detail)
 
 
-def failed(detail: str) -> Result:
-    return Result("fail", detail)
+def failed(detail: str, problems: Iterable[str] = ()) -> Result:
+    return Result("fail", detail, problems=list(problems) or [detail])
 
 
 def unknown(detail: str) -> Result:
@@ -63,7 +65,7 @@ def skipped(detail: str) -> Result:
 
 def failed_if_any(problems: Iterable[str], otherwise: str) -> Result:
     distinct = list(dict.fromkeys(problems))
-    return failed(" ".join(distinct)) if distinct else passed(otherwise)
+    return failed(" ".join(distinct), distinct) if distinct else passed(otherwise)
 
 
 def listed(items: Iterable[object], limit: int = 6) -> str:

@@ -38,9 +38,11 @@ def _baseline(evidence: Evidence, names: Sequence[str]) -> Result:
         return skipped(NO_MENU)
     frames = evidence.some(Frame)
     diffs = dict.fromkeys(frame_diff(frame) for frame in frames if frame.baseline not in (None, frame.text))
+    faults = list(dict.fromkeys(fault for frame in frames for fault in frame.style_faults))
     if diffs:
-        return failed("\n".join([f"The menu differs from its baseline. {_ACCEPT}", *diffs]))
-    if faults := [fault for frame in frames for fault in frame.style_faults]:
+        problems = [*diffs, *faults]
+        return failed("\n".join([f"The menu differs from its baseline. {_ACCEPT}", *problems]), problems)
+    if faults:
         return failed_if_any(faults, "")
     if missing := [frame.baseline_path for frame in frames if frame.baseline is None]:
         return unknown(

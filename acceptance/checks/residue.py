@@ -77,7 +77,9 @@ def records_gone(evidence: Evidence, name: str) -> Result:
     names = [session.name for session in family]
     if left := [(record, look) for look in looks for record in look.records if record.session in names]:
         places = listed(f"the {record.session} in {record}" for record, _ in left)
-        return _if_called_deleted(evidence, started, failed(f"Still recorded {left[0][1].when}: {places}."))
+        each = [f"The {record.session} is still recorded in {record}." for record, _ in left]
+        result = failed(f"Still recorded {left[0][1].when}: {places}.", each)
+        return _if_called_deleted(evidence, started, result)
     before = [record for record in evidence.one(Look, before=started).records if record.session in names]
     if never := [name for name in names if name not in {record.session for record in before}]:
         return unknown(f"No record of the {listed(never)} session had been found before the delete.")

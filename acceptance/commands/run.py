@@ -76,8 +76,8 @@ def command(
         return report.exit_status
     if interrupt_turns:
         raise UsageError("--interrupt-turns goes with --cleanup.")
-    report = execute(_options(flags), directory)
-    console.show(report, "report.json")
+    report = execute(options_from(flags), directory)
+    console.show(report, "report.html")
     return report.exit_status
 
 
@@ -92,7 +92,7 @@ def _existing_run(directory: Path | None, mode: str, *allowed: str) -> Path:
     return directory
 
 
-def _options(flags: dict[str, Any]) -> Options:
+def options_from(flags: dict[str, Any]) -> Options:
     entrypoint = flags.pop("entrypoint")
     options = Options(**flags, entrypoint=[] if entrypoint is None else parse_entrypoint(entrypoint))
     if options.target.lower().endswith(".toml"):

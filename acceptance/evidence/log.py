@@ -66,7 +66,7 @@ class Evidence:
         self.manifest = manifest
         self.verifying = verifying
         self.consulted: set[int] = set()
-        self._events = events
+        self.events = events
 
     def all(
         self,
@@ -80,7 +80,7 @@ class Evidence:
         """Every observation of a kind whose fields have these values, oldest first."""
         found = [
             kind.model_validate(event)
-            for event in self._events
+            for event in self.events
             if event["event"] == kind.__name__
             and (after is None or event["line"] > after.line)
             and (before is None or event["line"] < before.line)

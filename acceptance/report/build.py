@@ -1,50 +1,45 @@
 """Runs the checks on the evidence, and gathers their results into a report."""
 
+import json
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ..checks.check import Check, Finding
-from ..checks.judge import judge, verdict
+from ..checks.check import Check, listed
+from ..checks.judge import verdict
 from ..drive.waiting import waiting
 from ..evidence.observations import Look, RunStopped, StepEnded
+from ..known.assess import assess
+from ..known.file import Entry
+from ..known.general import General
+from ..known.match import Known
+from ..known.suggest import accepting_entries
 from ..run.context import Run
 from ..run.manifest import Manifest
 from ..run.options import Options
 from .model import CheckResult, LeftoverId, Report, StepTime, Stop
+from .text import one_line
 
 
-def build_report(run: Run, checks: Sequence[Check], seconds: float) -> Report:
+def build_report(run: Run, checks: Sequence[Check], entries: Sequence[Entry], seconds: float) -> Report:
     evidence, manifest = run.evidence(), run.manifest
-    results: list[CheckResult] = []
-    findings: list[Finding] = []
-    for check in checks:
-        result = judge(check, evidence, strict=run.options.strict)
-        lines = sorted(line for line in evidence.consulted if not run.verifying)
-        results.append(
-            CheckResult(
-                id=check.id,
-                status=result.status,
-                detail=result.detail,
-                expected=check.expected,
-                evidence=lines,
-            )
-        )
-        findings += [finding.model_copy(update={"check": check.id}) for finding in result.findings]
+    known, general = Known(entries, manifest.target.name), General(manifest, run.directory.path)
+    assessed = [assess(check, evidence, known, general, strict=run.options.strict) for check in checks]
+    results = [result for result, _ in assessed]
     looks = evidence.all(Look)[-1:] if run.verifying else evidence.all(Look)
     stops = [] if run.verifying else evidence.all(RunStopped)
     steps = [] if run.verifying else evidence.all(StepEnded)
-    return Report(
-        title=manifest.target.title,
+    report = Report(
+        title=one_line(manifest.target.title),
         target=manifest.target,
         verdict=verdict([*(result.status for result in results), *("unknown" for _ in stops)]),
         checks=results,
-        findings=findings,
+        findings=[finding for _, findings in assessed for finding in findings],
         leftover_ids=[leftover for look in looks[-1:] for leftover in _leftover_ids(manifest, look)],
         unreadable=list(
             {(item.path, item.reason): item for look in looks for item in look.unreadable}.values()
         ),
         stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
-        notes=list(_notes(manifest)),
+        notes=[*_notes(manifest), *_known_notes(run, known, results)],
         isolation=manifest.isolation,
         directory=str(run.directory.path),
         command=shlex.join(_command(run.options)),
@@ -52,6 +47,9 @@ def build_report(run: Run, checks: Sequence[Check], seconds: float) -> Report:
         seconds=round(seconds, 2),
         waited_seconds=round(waiting.seconds, 2),
     )
+    report.accepting_entries = accepting_entries(report)
+    # The evidence is redacted already, but the command line and the target's version are not.
+    return Report.model_validate(json.loads(run.secrets.redact(json.dumps(report.model_dump(mode="json")))))
 
 
 def _leftover_ids(manifest: Manifest, look: Look) -> list[LeftoverId]:
@@ -74,6 +72,12 @@ def _notes(manifest: Manifest) -> Iterator[str]:
         yield f"This is {target.name} {target.version}; the tested release is {target.tested_version}."
     if manifest.options.only:
         yield "--only left checks out, so this is no verdict on the product."
+
+
+def _known_notes(run: Run, known: Known, results: list[CheckResult]) -> Iterator[str]:
+    yield from known.stale(results)
+    if not run.verifying and not run.options.only and (strangers := known.strangers(results)):
+        yield f"The known file names checks that this run does not have: {listed(strangers)}."
 
 
 def _command(options: Options) -> Iterator[str]:

@@ -1,15 +1,14 @@
 """Groups findings for display, so that one leak reads as one line."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..checks.check import Finding
+from .model import ReportedFinding
 
 
 @dataclass(frozen=True)
 class Leak:
-    findings: list[Finding]
+    findings: list[ReportedFinding]
 
     @property
     def place(self) -> str:
@@ -28,11 +27,15 @@ class Leak:
         seen = max((finding.seen for finding in self.findings), key=len)
         return seen[0] if len(seen) == 1 else f"first {seen[0]}, last {seen[-1]}"
 
+    @property
+    def excuse(self) -> str:
+        first = self.findings[0]
+        return f"Known: {first.accepted}" if first.accepted else first.tolerated
 
-def leaks(findings: Iterable[Finding]) -> list[Leak]:
-    """Findings in one file that differ only in a line, row or page number are one leak."""
-    groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in findings:
-        container = re.sub(r"\d+", "", finding.location.split(" › ")[0])
-        groups.setdefault((finding.path, container, finding.kind, finding.tolerated), []).append(finding)
-    return [Leak(group) for group in groups.values()]
+
+def leaks(findings: Iterable[ReportedFinding]) -> list[Leak]:
+    """Findings that differ only in an id or a line, row or page number are one leak. New ones come first."""
+    groups: dict[tuple[str, ...], list[ReportedFinding]] = {}
+    for f in findings:
+        groups.setdefault((f.general_path, f.general_location, f.kind, f.tolerated, f.accepted), []).append(f)
+    return sorted(map(Leak, groups.values()), key=lambda leak: bool(leak.excuse))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..errors import Stalled, WipecheckError
 from ..evidence.observations import RunStopped, UserConfig
+from ..known.file import read_known
 from ..report.build import build_report
 from ..report.files import write_reports
 from ..report.model import Report
@@ -23,6 +24,7 @@ def execute(options: Options, path: Path | None) -> Report:
     """Call it once, in a process of its own: it seals that process's network and takes its signals."""
     started = time.monotonic()
     target = load_target(options)
+    known = read_known(options.known)
     preflight(target, options)
     plan = plan_for(target, options)
     directory = RunDirectory.create(path, target.name)
@@ -34,7 +36,7 @@ def execute(options: Options, path: Path | None) -> Report:
     before, after = run.evidence().all(UserConfig), record_user_config(run, "after")
     run.note(user_configuration_unchanged=bool(before) and before[0].digests == after.digests)
     seek_secrets(run)
-    report = build_report(run, plan.checks, seconds=time.monotonic() - started)
+    report = build_report(run, plan.checks, known, seconds=time.monotonic() - started)
     write_reports(run, report)
     run.stage({"pass": "passed", "fail": "failed", "unknown": "unknown"}[report.verdict])
     return report

@@ -10,6 +10,7 @@ import click
 from ..errors import UsageError, WipecheckError
 from ..evidence.log import Evidence, read_events
 from ..evidence.observations import DeleteStarted
+from ..known.file import read_known
 from ..report.build import build_report
 from ..report.files import as_json
 from ..report.model import Report
@@ -32,11 +33,13 @@ def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
     directory.lock()
     manifest.options.strict |= strict
     manifest.options.known = known or manifest.options.known
+    entries = read_known(manifest.options.known)
     run = Run(directory, manifest, load_target(manifest.options), verifying=True)
     plan = plan_for(run.target, run.options)
     look(run, "at verification")
     plan.play_local(run)
-    report = build_report(run, [check for check in plan.checks if check.local], time.monotonic() - started)
+    checks = [check for check in plan.checks if check.local]
+    report = build_report(run, checks, entries, time.monotonic() - started)
     directory.write("verify.json", as_json(report))
     statuses = {check.id: check.status for check in report.checks}
     summary = {

@@ -1,0 +1,1 @@
+"""`--known`: findings and failures that a project has accepted, recognised from one run to the next."""

@@ -1,0 +1,62 @@
+"""Which entry accepts a finding or a problem, and which entries nothing needed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+
+from ..report.model import CheckResult, ReportedFinding
+from ..report.text import one_line
+from .file import Entry
+
+
+class Known:
+    def __init__(self, entries: Sequence[Entry], target: str) -> None:
+        self._entries = [entry for entry in entries if _fits(entry.target.lower(), target.lower())]
+        # For each entry that was needed: which of its channels were.
+        self._used: dict[Entry, set[str]] = {}
+        self._of_check = cache(lambda check: [e for e in self._entries if _fits(e.check, check)])
+
+    def reason_for_finding(self, finding: ReportedFinding) -> str:
+        reasons = []
+        for entry in self._of_check(finding.check):
+            if (
+                _fits(entry.kind, finding.kind)
+                and _fits(entry.path, finding.general_path, finding.path)
+                and _fits(entry.location, finding.general_location, finding.location)
+                and (channels := {channel for channel in entry.channels if _fits(channel, finding.whose)})
+            ):
+                self._used.setdefault(entry, set()).update(channels)
+                reasons.append(entry.reason)
+        return next(iter(reasons), "")
+
+    def reason_for_problem(self, check: str, general: str, text: str) -> str:
+        entries = [
+            e for e in self._of_check(check) if e.problem and _fits(e.problem, general, one_line(text))
+        ]
+        self._used |= {entry: set() for entry in entries}
+        return entries[0].reason if entries else ""
+
+    def stale(self, results: Sequence[CheckResult]) -> Iterator[str]:
+        """Only a check that saw everything can tell that something no longer occurs."""
+        for entry in self._entries:
+            checks = [result for result in results if _fits(entry.check, result.id)]
+            if not checks or not all(check.conclusive for check in checks):
+                continue
+            what = f"The known entry on line {entry.line} ({entry.check}: {entry.problem or entry.path})"
+            if entry not in self._used:
+                yield f"{what} no longer occurs."
+            elif unused := [channel for channel in entry.channels if channel not in self._used[entry]]:
+                yield f"{what} no longer occurs for {', '.join(unused)}."
+
+    def strangers(self, results: Sequence[CheckResult]) -> list[str]:
+        """The checks that entries name and this run does not have."""
+        named = dict.fromkeys(entry.check for entry in self._entries)
+        return [check for check in named if not any(_fits(check, result.id) for result in results)]
+
+
+def _fits(pattern: str, *texts: str) -> bool:
+    """`*` is the only wildcard."""
+    if "*" not in pattern:
+        return pattern in texts
+    return any(fnmatchcase(text, re.sub(r"[?\[]", r"[\g<0>]", pattern)) for text in texts)

@@ -1,0 +1,35 @@
+"""`junit.xml`: one test case for each check. Unknown is an error, never a pass or a skip."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from .explain import explanation
+from .model import Report
+from .text import one_line, printable
+
+_ELEMENTS = {"fail": "failure", "unknown": "error", "skip": "skipped"}
+
+
+def as_junit(report: Report) -> str:
+    title = one_line(report.title)
+    suite, classname = Element("testsuite", name=title), one_line(f"wipecheck.{report.target.name}")
+    for check in report.checks:
+        case = SubElement(suite, "testcase", classname=classname, name=one_line(check.id))
+        text = printable("\n".join(explanation(report, check)))
+        if check.status in _ELEMENTS:
+            message = one_line(check.detail.partition("\n")[0])
+            SubElement(case, _ELEMENTS[check.status], message=message, type=check.status).text = text
+        else:
+            SubElement(case, "system-out").text = f"{check.status}\n{text}"
+    if reason := report.unexplained_unknown:
+        case = SubElement(suite, "testcase", classname=classname, name="run")
+        SubElement(case, "error", message=one_line(reason), type="unknown")
+    tags = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
+    totals = {name: str(len(suite.findall(tag))) for name, tag in tags.items()} | {
+        "time": str(report.seconds)
+    }
+    suite.attrib |= totals
+    suites = Element("testsuites", {"name": title, **totals})
+    suites.append(suite)
+    indent(suites)
+    # No line end after the declaration, so that the first line names the target.
+    return f'<?xml version="1.0" encoding="utf-8"?>{tostring(suites, encoding="unicode")}\n'

@@ -1,0 +1,56 @@
+"""`summary.md`: short, and safe to paste into a bug report."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..known.general import any_spelling
+from .leaks import leaks
+from .model import CheckResult, Report
+from .text import one_line, printable
+
+_MOST_CHECKS = 12
+_MOST_LEAKS = 8
+_MOST_CHARACTERS = 1200
+
+
+def as_markdown(report: Report) -> str:
+    """A target's text goes only into code, where it can neither format, link nor mention anyone."""
+
+    def block(text: str) -> str:
+        text = printable(_without_local_paths(text, Path(report.directory)))
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        return f"{fence}text\n{text}\n{fence}"
+
+    title = one_line(_without_local_paths(report.title, Path(report.directory))).replace("`", "'")
+    parts = [f"### `{title}`", f"**Verdict: {report.verdict}** ({report.tally})"]
+    if report.stopped:
+        parts += ["The run stopped:", block(_shortened(report.stopped.reason))]
+    for check in report.troubles[:_MOST_CHECKS]:
+        parts += [f"**{check.status}** `{check.id}`", block("\n".join(_lines(report, check)))]
+    if rest := report.troubles[_MOST_CHECKS:]:
+        parts.append("Also: " + ", ".join(f"{check.status} `{check.id}`" for check in rest))
+    parts += ["To reproduce:", block(report.command), block("\n".join(report.remarks))]
+    return "\n\n".join(parts) + "\n"
+
+
+def _lines(report: Report, check: CheckResult) -> Iterator[str]:
+    yield f"Expected: {check.expected}"
+    yield f"Seen:     {_shortened(check.detail)}"
+    found = leaks(report.findings_of(check))
+    for leak in found[:_MOST_LEAKS]:
+        yield f"  {leak.findings[0].general_place} ({leak.whose})"
+    if len(found) > _MOST_LEAKS:
+        yield f"  and {len(found) - _MOST_LEAKS} more places"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]} …"
+
+
+def _without_local_paths(text: str, directory: Path) -> str:
+    """They hold the user's name, and mean nothing to the reader."""
+    text = any_spelling(directory / "sandbox").sub("RUN/sandbox", text)
+    for folder, short in ((directory, "RUN"), (Path.cwd(), "."), (Path.home(), "~")):
+        text = re.sub(rf"(?<![\w./-]){re.escape(str(folder))}(?=/)", short, text)
+    return text

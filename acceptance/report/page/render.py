@@ -1,0 +1,50 @@
+"""Fills the page's templates."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ...checks.judge import RUN_STOPPED
+from ...checks.menu import frame_diff
+from ...evidence.log import Evidence
+from ...evidence.observations import Frame
+from ..leaks import leaks
+from ..model import Report
+from ..text import counted, printable
+from .grid import grids
+from .screens import add_screens
+from .timeline import timeline
+
+# A page with more rows than this in one table says so, and leaves the rest to report.json.
+MOST_ROWS = 200
+
+
+def as_html(report: Report, evidence: Evidence, directory: Path, redact: Callable[[str], str]) -> str:
+    def as_text(value: object) -> object:
+        return value if isinstance(value, Markup) else printable(redact(str(value)))
+
+    templates = Environment(
+        loader=PackageLoader("wipecheck.report.page"),
+        autoescape=True,
+        finalize=as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        optimized=False,
+    )
+    steps = timeline(evidence, redact)
+    add_screens(steps, evidence, directory, redact)
+    frames = {(frame.name, frame.text): frame for frame in evidence.all(Frame)}.values()
+    return templates.get_template("report.html").render(
+        report=report,
+        troubles=report.troubles,
+        undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
+        grids=grids(report, evidence, directory),
+        steps=steps,
+        frames=[(frame, frame_diff(frame).splitlines()[2:]) for frame in frames],
+        leaks=leaks,
+        counted=counted,
+        most=MOST_ROWS,
+    )

@@ -1,0 +1,72 @@
+"""Plays the recordings back, to show each step's terminals and screenshots."""
+
+import base64
+import json
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ...drive.screen import Screen
+from ...evidence.log import Evidence
+from ...evidence.observations import Recording
+from .timeline import Picture, Step
+
+# A screen is worth seeing at these events too, since it is often gone by the step's end.
+_MOMENTS = {
+    "Frame": "at the confirmation",
+    "BusyAnswered": "at the answer to the delete",
+    "DeleteAnswered": "at the answer to the delete",
+    "Resumed": "after the attempt to resume",
+}
+# The page shows no colours, and they are most of the work.
+_COLOURS = re.compile(r"\x1b\[[\d;:]*m")
+
+
+def add_screens(steps: list[Step], evidence: Evidence, directory: Path, redact: Callable[[str], str]) -> None:
+    step_of = {event["line"]: step for step in steps for event in step.events}
+    for recording in evidence.all(Recording):
+        path, own = directory / recording.path, step_of[recording.line]
+        try:
+            if path.suffix == ".png":
+                png = base64.b64encode(path.read_bytes()).decode()
+                own.pictures.append(Picture(recording.name, recording.path, png=png))
+            else:
+                _add_terminal(steps, recording, path, redact)
+        except (OSError, ValueError, KeyError) as error:
+            own.pictures.append(Picture(f"{recording.name}: cannot be shown ({error})", recording.path))
+
+
+def _add_terminal(steps: list[Step], recording: Recording, path: Path, redact: Callable[[str], str]) -> None:
+    moments = sorted(_moments(steps, recording), key=lambda moment: moment[0])
+    header, *chunks = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    screen, unplayed = Screen(header["height"], header["width"]), deque(chunks)
+    shown = set()
+    for at, when, step in moments:
+        output = []
+        while unplayed and (at >= recording.at or recording.started + unplayed[0][0] <= at):
+            output.append(unplayed.popleft()[2])
+        screen.feed(_COLOURS.sub("", "".join(output)))
+        text = _without_secrets("\n".join(screen.rows()).strip("\n"), redact)
+        if text and (id(step), text) not in shown:
+            shown.add((id(step), text))
+            step.pictures.append(Picture(f"{recording.name}, {when}", recording.path, text))
+
+
+def _moments(steps: list[Step], recording: Recording) -> Iterator[tuple[float, str, Step]]:
+    for step in steps:
+        if step.began <= recording.at and recording.started <= step.ended:
+            for event in step.events:
+                if event["event"] in _MOMENTS and recording.started <= event["at"] <= recording.at:
+                    yield event["at"], _MOMENTS[event["event"]], step
+            closed = recording.at <= step.ended
+            yield min(step.ended, recording.at), "as it closed" if closed else "at the end of the step", step
+
+
+def _without_secrets(text: str, redact: Callable[[str], str]) -> str:
+    """A secret that was wrapped or drawn in pieces is whole only now. Redaction keeps the length."""
+    solid = "".join(text.split())
+    if (redacted := redact(solid)) == solid:
+        return redact(text)
+    letters = iter(redacted)
+    return redact("".join(letter if letter.isspace() else next(letters) for letter in text))

@@ -1,0 +1,128 @@
+"""The run's steps in order, each with what was observed during it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ...evidence.log import Event, Evidence
+from ..text import counted
+
+_LONGEST_TEXT = 400
+_NOT_SHOWN = {"event", "at", "step", "line"}
+
+
+@dataclass
+class Row:
+    line: int
+    # Seconds since the run's first step began.
+    at: float
+    kind: str
+    text: str
+    fault: str
+    times: int = 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A terminal's `text`, or a screenshot as base64 in `png`."""
+
+    caption: str
+    path: str
+    text: str = ""
+    png: str = ""
+
+
+@dataclass
+class Step:
+    name: str
+    # Seconds of the clock, like every event's `at`.
+    began: float
+    ended: float
+    events: list[Event]
+    outcome: str = "done"
+    reason: str = ""
+    screen: str = ""
+    rows: list[Row] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+
+    @property
+    def faults(self) -> list[str]:
+        return list(dict.fromkeys(row.fault for row in self.rows if row.fault))
+
+    @property
+    def requests(self) -> int:
+        return sum(event["event"] in ("Exchange", "ModelRequest") for event in self.events)
+
+    def holds(self, lines: list[int]) -> bool:
+        return not {event["line"] for event in self.events}.isdisjoint(lines)
+
+
+def timeline(evidence: Evidence, redact: Callable[[str], str]) -> list[Step]:
+    steps: list[Step] = []
+    waiting: dict[str, list[Event]] = {}
+    for event in evidence.events:
+        if event["event"] == "StepEnded":
+            name, at = event["name"], event["at"]
+            own = [*waiting.pop(name, []), event]
+            steps.append(
+                Step(name, at - event["seconds"], at, own, event["outcome"], event["reason"], event["screen"])
+            )
+        else:
+            waiting.setdefault(event["step"], []).append(event)
+    steps.sort(key=lambda step: step.began)
+    for name, events in waiting.items():
+        steps.append(Step(name or "outside the steps", events[-1]["at"], events[-1]["at"], events))
+    sessions = evidence.manifest.sessions
+    names = {id: f"‹{session.name}›" for session in sessions for id in session.ids}
+    names |= {marker: f"‹{s.name} {channel}›" for s in sessions for channel, marker in s.markers.items()}
+    for step in steps:
+        for event in (event for event in step.events if event["event"] != "StepEnded"):
+            text = _shortened(redact(_describe(_named(event, names))))
+            row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, _fault(event))
+            last = step.rows[-1] if step.rows else None
+            if last and (last.kind, last.text, last.fault) == (row.kind, row.text, row.fault):
+                last.times += 1
+            else:
+                step.rows.append(row)
+    return steps
+
+
+def _fault(event: Event) -> str:
+    return str(event.get("injected") or "")
+
+
+def _describe(event: Event) -> str:
+    match event["event"]:
+        case "Exchange":
+            whose = ", ".join(dict.fromkeys(v for v in event["request"].values() if str(v).startswith("‹")))
+            answer = event["status"] or "no reply"
+            return f"{event['sender']}: {event['method']} {event['path']} {whose} → {answer}"
+        case "ModelRequest":
+            return f"{event['route']} carries {', '.join(sorted(event['markers'])) or 'no marker'}"
+        case "Look":
+            counts = [counted(len(event["sightings"]), "sighting"), counted(len(event["records"]), "record")]
+            return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
+        case "Frame" | "Recording":
+            return str(event["name"])
+    return "; ".join(
+        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in event.items()
+        if key not in _NOT_SHOWN
+    )
+
+
+def _named(event: Event, names: dict[str, str]) -> Event:
+    """Ids and markers become the names of their sessions and channels."""
+
+    def named(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: named(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(named, value))
+        return names.get(value, value) if isinstance(value, str) else value
+
+    return event if event["event"] == "Look" else {key: named(value) for key, value in event.items()}
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
