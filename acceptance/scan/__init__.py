@@ -24,7 +24,7 @@ def scan_tree(root: Path, markers: Iterable[str], *, skip: Iterable[Path] = ()) 
 
     It works in the calling thread, and is safe to call while the tree is being written.
     """
-    return scan(root, matcher_for(frozenset(markers)), skip=skip)
+    return scan(root, matcher_for(frozenset(markers)), skip=skip, remembers=True)
 
 
 def markers_in(data: bytes, markers: Iterable[str]) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
+from .known_clean import search_unless_clean
 from .limits import KIB
 from .matcher import Matcher
 from .notes import Note
@@ -24,8 +25,11 @@ SMALL_FILE = 32 * KIB
 class FileSearcher:
     """Searches under one root. Paths are absolute, and `prefix` is the part that results leave out."""
 
-    def __init__(self, matcher: Matcher, prefix: str, roots: Sequence[Path], skip: frozenset[str]) -> None:
+    def __init__(
+        self, matcher: Matcher, prefix: str, roots: Sequence[Path], skip: frozenset[str], *, remembers: bool
+    ) -> None:
         self._matcher = matcher
+        self._remembered = frozenset(matcher.markers) if remembers else None
         self._prefix = prefix
         self._roots = roots
         self._skip = skip
@@ -81,7 +85,7 @@ class FileSearcher:
             for _ in range(READ_ATTEMPTS if stat.S_ISREG(status.st_mode) else 0):
                 size = status.st_size
                 blob = Blob(os.pread(descriptor, CHUNK, 0) if size <= CHUNK else descriptor, size, 0, path)
-                notes = self._search(size).layer(blob)
+                notes = self._search_content(blob)
                 if not notes or all(note.kind != "damaged" for note in notes):
                     break
                 before, status = status, os.fstat(descriptor)
@@ -90,6 +94,10 @@ class FileSearcher:
         finally:
             os.close(descriptor)
         return notes
+
+    def _search_content(self, blob: Blob) -> list[Note]:
+        search = self._search(blob.size).layer
+        return search_unless_clean(blob, self._remembered, search) if self._remembered else search(blob)
 
     def _search_as_bytes(self, path: str, known: set[str]) -> list[Note]:
         try:

@@ -30,14 +30,18 @@ def scan(
     *,
     skip: Iterable[Path] = (),
     other_roots: Sequence[Path] = (),
+    remembers: bool = False,
     runner: Runner = in_this_process,
     advance: Callable[[int], None] = lambda _: None,
 ) -> ScanResult:
-    """Search a folder or a single file. `other_roots` are trees that must get no temporary file either."""
+    """Search a folder or a single file.
+
+    `other_roots` must get no temporary file either. `remembers` makes this scan slower and the next quicker.
+    """
     root = root.resolve()
     skipped = frozenset(str(path.parent.resolve() / path.name) for path in _absolute(root, skip))
     prefix = str(root if root.is_dir() else root.parent).rstrip("/") + "/"
-    searcher = FileSearcher(matcher, prefix, [root, *other_roots], skipped)
+    searcher = FileSearcher(matcher, prefix, [root, *other_roots], skipped, remembers=remembers)
     result = ScanResult()
     if root.is_dir():
         files: Iterable[str] = _walk(str(root), skipped, searcher, result)

@@ -55,6 +55,17 @@ def test_findings_are_in_reading_order(tmp_path, places, marker):
     assert [location for _, location, _ in places()] == ["line 2", "line 10"]
 
 
+def test_a_clean_scan_hides_nothing_from_the_next(tmp_path, places, marker):
+    file = tmp_path / "file"
+    file.write_text("another marker".ljust(99_000))
+    assert places() == []
+    assert places("another marker")
+    times = file.stat()
+    file.write_text(marker.ljust(99_000))
+    os.utime(file, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert places()
+
+
 def test_a_missing_root_is_not_clean(tmp_path, marker):
     assert scan_tree(tmp_path / "missing", [marker]).unreadable
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote, quote_plus, unquote_to_bytes
 
@@ -23,43 +23,45 @@ HINT_MOST = 12
 HINT_LEAST = 6
 
 _LINE = re.compile(rb"[^\x00-\x08\n]*+")
-_BACKSLASHED = re.compile(
-    rb"\\(?:u([dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[0-9a-fA-F]{4})|u\{([0-9a-fA-F]{1,5})\}|x([0-9a-fA-F]{2})|(.))"
+_BY_NUMBER = re.compile(
+    rb"\\(?:u(d[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|[0-9a-f]{4})|u\{([0-9a-f]{1,5})\}|x([0-9a-f]{2}))",
+    re.IGNORECASE,
 )
+# Stands in for an escaped backslash while the other escapes are undone.
+_BACKSLASH = b"\xff\0\xfe\1\xfd\2"
 _SHORT = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"b": b"\b", b"f": b"\f"}
 _SHORT |= {same: same for same in (b'"', b"'", b"/", b"\\")}
 _ESCAPED_BINARY = re.compile(rb"\\u00(?:0[01]|[89])")
-_ESCAPED_OVER_AND_OVER = re.compile(rb"(&amp;amp;)(?:amp;)++|(%2525)(?:25)++")
-_NEVER_ESCAPED = re.compile(r"[A-Za-z0-9_.-]")
+_is_never_escaped = re.compile(r"[A-Za-z0-9_.-]+").fullmatch
 
 
 def unbackslash(data: bytes, encoding: str = "utf-8") -> bytes:
     def meaning(match: re.Match[bytes]) -> bytes:
-        units, code_point, byte, short = match.groups()
-        if short:
-            return _SHORT.get(short, match[0])
+        units, code_point, byte = match.groups()
         if byte:
             return bytes([int(byte, 16)])
         if code_point:
             return chr(int(code_point, 16)).encode(encoding, "replace")
-        try:
-            text = bytes.fromhex(units.replace(b"\\u", b"").decode()).decode("utf-16-be", "replace")
-        except ValueError:
-            return match[0]
+        text = bytes.fromhex((units[:4] + units[6:]).decode()).decode("utf-16-be", "replace")
         return text.encode(encoding, "replace")
 
-    return _BACKSLASHED.sub(meaning, data)
+    data = data.replace(b"\\\\", _BACKSLASH)
+    for letter, character in _SHORT.items():
+        data = data.replace(b"\\" + letter, character)
+    return _BY_NUMBER.sub(meaning, data).replace(_BACKSLASH, b"\\")
 
 
-def _readings(line: bytes) -> Iterator[tuple[str, bytes]]:
+def _readings(line: bytes, markers: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     # Web pages hold text that was escaped again dozens of times. Each time is not worth a layer.
-    line = _ESCAPED_OVER_AND_OVER.sub(lambda match: match[1] or match[2], line)
+    line = re.sub(rb"%2525(?:25)++", b"%2525", re.sub(rb"&amp;amp;(?:amp;)++", b"&amp;amp;", line))
     if b"\\" in line:
         yield "JSON escapes", unbackslash(line)
         if _ESCAPED_BINARY.search(line):
             yield "JSON escapes", unbackslash(line, "latin-1")
     if b"%" in line:
         yield "URL escapes", unquote_to_bytes(line)
+    if all(map(_is_never_escaped, markers)):
+        return
     if b"+" in line:
         yield "URL escapes", unquote_to_bytes(line.replace(b"+", b" "))
     if b"&" in line:
@@ -81,7 +83,7 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
     seen: set[int] = search.memo.setdefault("unescaped", set())
     seen.add(hash(line))
     try:
-        for step, plain in _readings(line):
+        for step, plain in _readings(line, search.matcher.markers):
             if hash(plain) not in seen:
                 seen.add(hash(plain))
                 known = markers_of(notes)
@@ -98,11 +100,11 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
 
 def hints(marker: str) -> Iterator[Pattern]:
     """For each character that may be the first to be escaped: the text before it, and the escape."""
-    if not _NEVER_ESCAPED.sub("", marker):
+    if _is_never_escaped(marker):
         return
     for text in {marker, marker.lower(), marker.upper(), marker.capitalize(), marker.title()}:
         for index, character in enumerate(text):
-            if _NEVER_ESCAPED.match(character):
+            if _is_never_escaped(character):
                 continue
             before = text[:index].encode()[-HINT_MOST:]
             if len(before) >= HINT_LEAST:

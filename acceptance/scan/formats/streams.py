@@ -101,7 +101,7 @@ def _read_zlib(search: "Search", blob: Blob, start: int) -> Reading | None:
             trial = zlib.decompressobj()
             trial.decompress(blob.read(start, 24))
             if is_stored:
-                trial.decompress(blob.read(start + 24, 64 * KIB), 64 * KIB)
+                trial.decompress(blob.read(start + 24, 68 * KIB), 128 * KIB)
         except zlib.error:
             return None
     reading = unpack(search, "zlib", codecs.zlib_stream, blob, start, (blob.read(start, 2),))

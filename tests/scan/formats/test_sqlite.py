@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import sqlite3
@@ -111,6 +112,13 @@ def test_the_wal_is_read_and_left_as_it_was(db, tmp_path, tmp_path_factory, mark
     assert {(f.path, f.kind) for f in scan_tree(crashed, [marker]).findings} == {("db-wal", "recoverable")}
 
 
+def test_a_row_that_arrives_in_the_wal_after_a_clean_scan(db, places, marker):
+    db.execute("PRAGMA journal_mode = WAL")
+    assert places() == []
+    insert(db, marker)
+    assert places() == [("db", "table logs, column body, row 1", "live")]
+
+
 def test_a_kept_journal(db, places, marker):
     db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA secure_delete = ON")
     insert(db, marker)
@@ -169,6 +177,41 @@ def test_unusual_schemas(db, places, marker):
         'table a "b", column c d, row 1 in key order',
         "table shadowed, column rowid, row 1",
     ]
+
+
+def redefine(db, name, sql):
+    db.execute("PRAGMA writable_schema = ON")
+    db.execute("UPDATE sqlite_master SET sql = ? WHERE name = ?", (sql, name))
+
+
+def test_a_schema_from_a_newer_sqlite(db, tmp_path, places, marker):
+    insert(db, f'"{marker}"')
+    db.executescript("""
+        CREATE INDEX by_json ON logs (json_extract(body, '$'));
+        CREATE INDEX newer ON logs (length(body));
+        CREATE VIEW later AS SELECT 1;
+    """)
+    redefine(db, "logs", "CREATE TABLE logs (id INTEGER PRIMARY KEY, body CHECK (yet_to_come(body)))")
+    redefine(db, "newer", "CREATE INDEX newer ON logs (yet_to_come(body) COLLATE unheard_of)")
+    redefine(db, "later", "CREATE VIEW later AS SYNTAX OF THE FUTURE")
+    assert places() == [("db", "table logs, column body, row 1", "live")]
+    with open_copy(tmp_path / "db") as copy:
+        assert copy.execute("SELECT id FROM logs").fetchall() == [(1,)]
+
+
+def test_a_table_whose_definition_cannot_be_read_is_not_clean(db, tmp_path, marker):
+    insert(db, marker)
+    redefine(db, "logs", "CREATE TABLE logs WITH SYNTAX OF THE FUTURE")
+    result = scan_tree(tmp_path, [marker])
+    assert [(finding.location, finding.kind) for finding in result.findings] == [("page 2", "live")]
+    assert "cannot read the table's definition" in result.unreadable[0].reason
+
+
+@pytest.mark.parametrize("size", [5000, 8192, 12_000])
+def test_a_truncated_database_is_not_clean(db, tmp_path, marker, size):
+    insert(db, *["some other text " * 20] * 50)
+    os.truncate(tmp_path / "db", size)
+    assert scan_tree(tmp_path, [marker]).unreadable
 
 
 def test_a_utf16_database(tmp_path, places):

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 # few candidates get the whole chain after them, and more get its first page.
 _FULLY_TRIED, _TRIED_PER_PAGE = 4, 64
 _MOST_CHAINS_THROUGH_A_PAGE = 4
-_PAGE_NUMBER = re.compile(rb"\0(?=[^\0]..|\0[^\0].|\0\0[^\0])", re.DOTALL)
+# The first branch only hurries through a stretch of zeros.
+_PAGE_NUMBER = re.compile(rb"\0(?:\0+(?=\0\0\0)|(?=[^\0]..|\0[^\0].|\0\0[^\0]))", re.DOTALL)
 _Place = TypeVar("_Place", bound=tuple[str, int, int])
 
 

@@ -63,6 +63,8 @@ def _failure(error: Exception, place: str) -> Note:
 
 def _search_table(search: "Search", connection: sqlite3.Connection, table: str, notes: Notes) -> None:
     described = connection.execute(f"PRAGMA table_xinfo({quoted(table)})").fetchall()
+    if not described:
+        raise sqlite3.DatabaseError(f"version {sqlite3.sqlite_version} cannot read the table's definition")
     columns = [
         column[1].decode(errors="replace") for column in described if column[6] != _COMPUTED_ON_READING
     ]

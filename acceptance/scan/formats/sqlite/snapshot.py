@@ -37,7 +37,8 @@ def connect(copy: Path) -> sqlite3.Connection:
                 # It names a super-journal, a file elsewhere that SQLite would delete after the rollback.
                 os.truncate(journal, blob.size - 8)
     connection = sqlite3.connect(copy)
-    connection.execute("PRAGMA trusted_schema = OFF")
+    # Products bundle a newer SQLite. This skips definitions that ours cannot parse, instead of all tables.
+    connection.execute("PRAGMA writable_schema = ON")
     return connection
 
 
