@@ -12,36 +12,39 @@ from pathlib import Path
 
 import click
 
-from ..errors import ExitStatus
+from ..errors import ExitStatus, UsageError
 from ..report.text import counted, printable
-from ..selftest.catalogue import Defect, defects_of, select
+from ..selftest.catalogue import Defect, all_defects, missing_for, select
 from ..selftest.results import Results, as_expected, gather
 from ..selftest.trials import Runner, Trial, plan_trials, without_defects
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@click.option("--target", default="mind", metavar="NAME", help="Whose stand-in to use. Default: mind.")
+@click.option("--target", metavar="NAME", help="Just this target's stand-in. Default: all that can run here.")
 @click.option(
     "--only", multiple=True, metavar="NAME", help="Just this defect, or those of this check or run."
 )
 @click.option("--jobs", type=click.IntRange(1, 256), metavar="N", help="Runs at once. Default: two per core.")
 @click.option("--list", "listing", is_flag=True, help="List the defects, and run nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
-def command(target: str, only: tuple[str, ...], jobs: int | None, listing: bool, as_json: bool) -> int:
+def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing: bool, as_json: bool) -> int:
     """Run the harness against each planted defect, and against the clean stand-in.
 
     Exit status: 0 if every defect is caught by the check meant for it and the clean stand-in passes,
     1 on a miss or a false alarm, 3 if the clean stand-in's verdict is unknown.
     """
-    catalogue = defects_of(target.lower())
-    defects = select(catalogue, only)
+    catalogue = all_defects()
+    defects = select(catalogue, target and target.lower(), only)
     if listing:
         entries = [defect.model_dump() for defect in defects]
         click.echo(json.dumps(entries, indent=2) if as_json else "\n".join(_listing(defects)))
         return ExitStatus.PASSED
+    left_out = {name: why for name in {defect.target for defect in defects} if (why := missing_for(name))}
+    if not (defects := [defect for defect in defects if defect.target not in left_out]):
+        raise UsageError(" ".join(left_out.values()))
     started, trials = time.monotonic(), plan_trials(defects, whole=not only)
     _run(trials, without_defects(catalogue), jobs or 2 * _cores())
-    results = gather(trials, whole=not only)
+    results = gather(trials, left_out, whole=not only)
     if as_json:
         click.echo(results.model_dump_json(indent=2))
     else:
@@ -75,16 +78,17 @@ def _cores() -> int:
 
 def _listing(defects: Sequence[Defect]) -> Iterator[str]:
     for defect in defects:
-        yield f"{defect.name} ({defect.run}: {defect.expected})\n  {defect.description}"
+        yield f"{defect.name} ({defect.target}, {defect.run} run, {defect.expected})\n  {defect.description}"
 
 
 def _table(results: Results, seconds: float) -> Iterator[str]:
-    yield "Selftest of wipecheck, on a stand-in with planted defects\n"
+    yield "Selftest of wipecheck, on stand-ins with planted defects\n"
     width = max(len(defect.name) for defect in results.defects)
     for defect in results.defects:
         others = [check for check in defect.failed if check != defect.expected]
         also = f" (and {counted(len(others), 'other')})" if others and defect.caught else ""
-        yield f"{'caught' if defect.caught else 'MISSED'}  {defect.name:<{width}}  {defect.expected}{also}"
+        outcome = "caught" if defect.caught else "MISSED"
+        yield f"{outcome}  {defect.target:<5} {defect.name:<{width}}  {defect.expected}{also}"
     yield ""
     for defect in results.defects:
         if not defect.caught:
@@ -92,6 +96,7 @@ def _table(results: Results, seconds: float) -> Iterator[str]:
     yield from (f"On the clean stand-in, {alarm}" for alarm in results.alarms)
     if results.unproven:
         yield f"No defect is meant for: {', '.join(results.unproven)}."
+    yield from (f"Left out {target}. {reason}" for target, reason in results.left_out.items())
     caught = sum(defect.caught for defect in results.defects)
     total = counted(len(results.defects), "defect")
     yield f"Caught {caught} of {total}. The clean stand-in: {results.clean}. It took {seconds:.0f} s."

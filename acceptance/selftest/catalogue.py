@@ -9,6 +9,8 @@ from typing import Literal
 from pydantic import BaseModel, TypeAdapter
 
 from ..errors import UsageError, WipecheckError
+from ..run.options import Options
+from ..targets.registry import load_target
 
 RunKind = Literal["deletion", "exit-summary", "faults"]
 
@@ -22,28 +24,40 @@ class Defect(BaseModel):
     target: str = "mind"
     # The stand-in misbehaves when this variable holds the defect's name. The harness passes it on unread.
     variable: str = "MIND_STANDIN_DEFECT"
+    # False where even the clean stand-in earns a true warning, which `--strict` would make a failure.
+    strict: bool = True
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, self.expected, self.run}
 
 
 _DEFECTS = TypeAdapter(list[Defect])
 
 
-def defects_of(target: str) -> list[Defect]:
-    if target == "mind":
-        return _DEFECTS.validate_json(_ask_the_mind_standin())
+def all_defects() -> list[Defect]:
     catalogues = [folder / "defects" / "catalogue.json" for folder in files("wipecheck.fixtures").iterdir()]
-    others = [d for path in catalogues if path.is_file() for d in _DEFECTS.validate_json(path.read_bytes())]
-    if defects := [defect for defect in others if defect.target == target]:
-        return defects
-    targets = ", ".join(sorted({"mind", *(defect.target for defect in others)}))
-    raise UsageError(f"There is no stand-in with planted defects for {target}. Choose from: {targets}.")
+    texts = [_ask_the_mind_standin(), *(path.read_text("utf-8") for path in catalogues if path.is_file())]
+    return [defect for text in texts for defect in _DEFECTS.validate_json(text)]
 
 
-def select(defects: Sequence[Defect], only: Sequence[str]) -> list[Defect]:
+def missing_for(target: str) -> str:
+    """Why this target cannot be run here, or nothing if it can."""
+    try:
+        load_target(Options(target=target)).preflight()
+    except UsageError as refusal:
+        return str(refusal)
+    return ""
+
+
+def select(defects: Sequence[Defect], target: str | None, only: Sequence[str]) -> list[Defect]:
     """`only` names defects, checks or runs."""
-    names = {defect.name: {defect.name, defect.expected, defect.run} for defect in defects}
-    if strangers := set(only).difference(*names.values()):
+    if not (ours := [defect for defect in defects if target in (None, defect.target)]):
+        targets = ", ".join(sorted({defect.target for defect in defects}))
+        raise UsageError(f"There is no stand-in with planted defects for {target}. Choose from: {targets}.")
+    if strangers := set(only).difference(*(defect.names for defect in ours)):
         raise UsageError(f"No defect, check or run is called {min(strangers)}. `--list` shows them all.")
-    return [defect for defect in defects if not only or names[defect.name].intersection(only)]
+    return [defect for defect in ours if not only or defect.names.intersection(only)]
 
 
 def _ask_the_mind_standin() -> str:

@@ -15,6 +15,7 @@ class DefectResult(BaseModel):
     expected: str
     failed: list[str]
     caught: bool
+    target: str
     description: str
     # What the expected check said.
     detail: str
@@ -25,8 +26,10 @@ class Results(BaseModel):
     clean: Verdict
     # What kept the clean stand-in from passing.
     alarms: list[str]
-    # Checks that passed on the clean stand-in, and that no defect is meant for.
+    # Checks that passed on a clean stand-in, and that no defect is meant for.
     unproven: list[str]
+    # Targets that are not installed, each with the reason.
+    left_out: dict[str, str]
 
     @property
     def exit_status(self) -> ExitStatus:
@@ -49,6 +52,7 @@ def defect_result(trial: Trial) -> DefectResult:
         expected=expected,
         failed=failed,
         caught=expected in failed,
+        target=trial.target,
         description=trial.defect.description,
         detail=" ".join([*(said or [f"no result: {trial.complaint}"]), *_stop(trial)]),
     )
@@ -62,7 +66,7 @@ def as_expected(trial: Trial) -> bool:
     return defect_result(trial).caught if trial.defect else clean_verdict(trial) == "pass"
 
 
-def gather(trials: Sequence[Trial], *, whole: bool) -> Results:
+def gather(trials: Sequence[Trial], left_out: dict[str, str], *, whole: bool) -> Results:
     defects = [defect_result(trial) for trial in trials if trial.defect]
     clean = [trial for trial in trials if not trial.defect]
     checks = [(trial, check) for trial in clean if trial.report for check in trial.report.checks]
@@ -79,6 +83,7 @@ def gather(trials: Sequence[Trial], *, whole: bool) -> Results:
         clean=verdict(clean_verdict(trial) for trial in clean),
         alarms=alarms,
         unproven=sorted(passed - {defect.expected for defect in defects}),
+        left_out=left_out,
     )
 
 

@@ -22,6 +22,7 @@ class Trial:
     target: str
     run: RunKind
     only: Sequence[str]
+    strict: bool
     defect: Defect | None = None
     report: Report | None = None
     # The last thing it said, which explains a missing report.
@@ -29,16 +30,17 @@ class Trial:
 
     @property
     def name(self) -> str:
-        return self.defect.name if self.defect else f"clean-{self.run}"
+        return f"{self.target}-{self.defect.name if self.defect else f'clean-{self.run}'}"
 
 
 def plan_trials(defects: Sequence[Defect], *, whole: bool) -> list[Trial]:
     """The clean runs come first, as the longest. Unless `whole`, they cover only the defects' checks."""
-    clean = [
-        Trial(defects[0].target, run, [] if whole else sorted({d.expected for d in defects if d.run == run}))
-        for run in reversed(dict.fromkeys(defect.run for defect in defects))
-    ]
-    return clean + [Trial(defect.target, defect.run, [defect.expected], defect) for defect in defects]
+    clean = []
+    for target, run in dict.fromkeys((defect.target, defect.run) for defect in defects):
+        alike = [defect for defect in defects if (defect.target, defect.run) == (target, run)]
+        checks = [] if whole else sorted({defect.expected for defect in alike})
+        clean.append(Trial(target, run, checks, any(defect.strict for defect in alike)))
+    return clean + [Trial(each.target, each.run, [each.expected], each.strict, each) for each in defects]
 
 
 @dataclass
@@ -66,7 +68,8 @@ class Runner:
 
     def _run(self, trial: Trial) -> Trial:
         directory = self.directory(trial)
-        command = [sys.executable, "-P", "-m", "wipecheck", "--target", trial.target, "--strict"]
+        command = [sys.executable, "-P", "-m", "wipecheck", "--target", trial.target]
+        command += ["--strict"] if trial.strict else []
         command += [f"--directory={directory}", *_FLAGS[trial.run], *(f"--only={id}" for id in trial.only)]
         planted = {trial.defect.variable: trial.defect.name} if trial.defect else {}
         with self._starting:
