@@ -73,7 +73,7 @@ class Recorder:
     async def response(self, flow: http.HTTPFlow) -> None:
         assert flow.response
         await self._injector.response(flow)
-        if flow.error:
+        if flow.error or flow.metadata.get("lost"):
             _tell("reply", flow=flow.id, ended=True)
             return
         summary: dict[str, Any] = {}
@@ -103,6 +103,7 @@ class Recorder:
         if disarm := settings.pop("disarm", None):
             self._injector.disarm(**disarm)
         self.settings.update(settings)
+        self._injector.for_browser = self.settings.get("for_browser", False)
         _tell("applied")
 
 

@@ -11,6 +11,9 @@ from mitmproxy import http
 from .summary import parse
 
 _READ_ONLY = ("GET", "HEAD", "OPTIONS")
+# A browser quietly resends a request whose connection drops. On contradictory headers it gives the page
+# the same network error, and does not.
+_UNREADABLE = [(b"Location", b"/lost"), (b"Location", b"/gone")]
 
 
 @dataclass
@@ -25,6 +28,7 @@ class _Armed:
 class Injector:
     def __init__(self, tell: Callable[..., None]) -> None:
         self._tell = tell
+        self.for_browser = False
         self._waiting: dict[int, _Armed] = {}
         self._taken: dict[str, _Armed] = {}
 
@@ -70,7 +74,9 @@ class Injector:
     async def _withhold(self, flow: http.HTTPFlow, armed: _Armed, status: int | None = None) -> None:
         self._fired(flow, armed, status)
         forward = armed.fault["action"].startswith("hold") and await armed.verdict
-        if not forward and flow.killable:
+        if not forward and self.for_browser:
+            flow.response, flow.metadata["lost"] = http.Response.make(502, b"", _UNREADABLE), True
+        elif not forward and flow.killable:
             flow.kill()
 
     def _fired(self, flow: http.HTTPFlow, armed: _Armed, status: int | None = None) -> None:

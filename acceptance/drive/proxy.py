@@ -33,6 +33,8 @@ class ProxySettings:
     headers: Sequence[str] = ()
     # Placeholders in request bodies, and the keys that replace them.
     swaps: Mapping[str, str] = field(default_factory=dict)
+    # The client is a browser, which needs a request or a reply to be lost in another way.
+    for_browser: bool = False
 
 
 class Proxy:
