@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 class Cast:
     def __init__(self, rows: int, columns: int) -> None:
-        self._header = {"version": 2, "width": columns, "height": rows, "timestamp": int(time.time())}
+        self.began = time.time()
+        self._header = {"version": 2, "width": columns, "height": rows, "timestamp": int(self.began)}
         self._started = time.monotonic()
         self._chunks: list[tuple[float, str]] = []
 

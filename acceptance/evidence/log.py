@@ -67,6 +67,7 @@ class Evidence:
         self.verifying = verifying
         self.consulted: set[int] = set()
         self.events = events
+        self._parsed: dict[tuple[type, int], Any] = {}
 
     def all(
         self,
@@ -79,7 +80,7 @@ class Evidence:
     ) -> list[Seen]:
         """Every observation of a kind whose fields have these values, oldest first."""
         found = [
-            kind.model_validate(event)
+            self._parse(kind, event)
             for event in self.events
             if event["event"] == kind.__name__
             and (after is None or event["line"] > after.line)
@@ -98,3 +99,10 @@ class Evidence:
     def one(self, kind: type[Seen], /, **filters: Any) -> Seen:
         """The latest match. Finding none makes the check unknown."""
         return self.some(kind, **filters)[-1]
+
+    def _parse(self, kind: type[Seen], event: Event) -> Seen:
+        """Once only, since most checks read the same large looks."""
+        if (key := (kind, event["line"])) not in self._parsed:
+            self._parsed[key] = kind.model_validate(event)
+        observation: Seen = self._parsed[key]
+        return observation

@@ -88,7 +88,7 @@ class Sandbox:
 
         def save(terminal: Terminal) -> None:
             path.write_text(terminal.cast.dump(self._run.secrets.redact), encoding="utf-8")
-            self._run.record(Recording(name=name, path=f"evidence/{path.name}", started=started))
+            self._run.record(Recording(name=name, path=f"evidence/{path.name}", started=terminal.cast.began))
 
         terminal = Terminal(
             self.confined(command, environment),

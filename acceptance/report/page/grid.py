@@ -20,11 +20,13 @@ class Cell:
     before: set[str] = field(default_factory=set)
     after: set[str] = field(default_factory=set)
     live: bool = False
+    # Some of this bystander's text is nowhere any more.
+    lost: bool = False
 
     @property
     def state(self) -> str:
         if not self.to_go:
-            return "fewer" if self.before - self.after else "kept"
+            return "lost" if self.lost else "elsewhere" if self.before - self.after else "kept"
         return "left" if self.live else "recoverable" if self.after else "gone"
 
 
@@ -77,14 +79,25 @@ def _grid(
 
     for cell, channel, _ in cells(before, [*family, *others]):
         cell.before.add(channel)
+    # What a bystander says after the delete has no "before" to be compared with.
+    earlier = {seen.marker for look in before for seen in look.sightings}
+    others = [
+        s.model_copy(update={"markers": {c: marker for c, marker in s.markers.items() if marker in earlier}})
+        for s in others
+    ]
     # Text that came back at any time is a leak, while a bystander has to last to the end.
     for cell, channel, live in (*cells(after, family), *cells(after[-1:], others)):
         cell.after.add(channel)
         cell.live |= live
+    for session in others:
+        its = [row[session.name] for row in rows.values() if session.name in row]
+        remaining = {channel for cell in its for channel in cell.after}
+        for cell in its:
+            cell.lost = not cell.before <= remaining
 
     def order(place: str) -> tuple[bool, bool, str]:
         states = {cell.state for cell in rows[place].values()}
-        return "left" not in states, "recoverable" not in states, place
+        return states.isdisjoint({"left", "lost"}), "recoverable" not in states, place
 
     ordered = [(place, rows[place]) for place in sorted(rows, key=order)]
     return Grid([*family, *others], to_go, ordered, bool(after), not any(look.unreadable for look in after))

@@ -102,6 +102,8 @@ def _describe(event: Event) -> str:
         case "Look":
             counts = [counted(len(event["sightings"]), "sighting"), counted(len(event["records"]), "record")]
             return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
+        case "DeleteStarted":
+            return f"{event['session']}, by {event['way']}"
         case "Frame" | "Recording":
             return str(event["name"])
     return "; ".join(
