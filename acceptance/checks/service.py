@@ -31,7 +31,7 @@ def service_checks(*, has_service: bool) -> list[Check]:
 
 def receipt_faults(call: DeleteCall) -> Iterator[str]:
     receipt = call.receipt
-    if receipt.status != 200:
+    if receipt.status != receipt.success:
         yield f"The service answered {receipt.status}."
         return
     yield from receipt.malformed
@@ -53,7 +53,8 @@ def _receipt(evidence: Evidence) -> Result:
         return failed(f"One confirmation made {len(calls)} delete requests.")
     if calls[0].receipt.status is None:
         return unknown("The delete request got no reply.")
-    return failed_if_any(receipt_faults(calls[0]), f"200, for {counted(len(calls[0].named), 'session')}.")
+    answered = f"{calls[0].receipt.status}, for {counted(len(calls[0].named), 'session')}."
+    return failed_if_any(receipt_faults(calls[0]), answered)
 
 
 def _scope(evidence: Evidence) -> Result:

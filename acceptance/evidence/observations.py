@@ -7,6 +7,10 @@ from pydantic import BaseModel
 from .log import Observation
 
 
+# Why a delete is undecided, where the product says: no word from the service, or a local failure.
+Cause = Literal["", "unknown", "not_saved", "local"]
+
+
 class Answer(BaseModel):
     """What the product said to a delete. `undecided` is anything but a clear yes or no."""
 
@@ -14,6 +18,7 @@ class Answer(BaseModel):
     text: str
     # Something in the answer that contradicts it, such as an offer to resume.
     flaw: str = ""
+    cause: Cause = ""
 
 
 class Record(BaseModel):
@@ -43,6 +48,8 @@ class Receipt(BaseModel):
     """A service's reply to a delete. A field that its protocol lacks is None, and is not compared."""
 
     status: int | None
+    # The status with which its protocol confirms a delete.
+    success: int = 200
     request_id: str | None = None
     root: str | None = None
     state: str | None = None

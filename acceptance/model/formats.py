@@ -1,5 +1,5 @@
 """Every wire format that the scripted model speaks. A request's path picks one."""
 
-from . import chat_completions, messages, responses
+from . import chat_completions, gemini, messages, responses
 
-FORMATS = [chat_completions.FORMAT, messages.FORMAT, responses.FORMAT]
+FORMATS = [chat_completions.FORMAT, gemini.FORMAT, messages.FORMAT, responses.FORMAT]

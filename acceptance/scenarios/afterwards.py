@@ -26,7 +26,7 @@ def ask_the_service(run: Run, calls: list[DeleteCall]) -> None:
     ask_about_turns(run, "after")
     with run.step("send the same request again", ["delete.replay"]):
         ours = {session.id for session in run.manifest.identified()}
-        if not calls or calls[0].receipt.status != 200:
+        if not calls or calls[0].receipt.status != calls[0].receipt.success:
             raise Stalled("There was no receipt to compare with.")
         if not ours.issuperset(calls[0].named):
             raise Stalled("The request named a session that this run did not make, so it was not sent again.")

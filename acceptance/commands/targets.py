@@ -1,0 +1,59 @@
+"""`wipecheck targets`: the products that it can drive, and which of them are installed."""
+
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import click
+
+from ..drive.process import Process
+from ..errors import ExitStatus, Stalled, UsageError
+from ..report.text import one_line
+from ..run.namespaces import seal_network
+from ..run.options import Options
+from ..targets.base import Target, version_in
+from ..targets.registry import load_target, target_names
+
+_HEADINGS = ("Target", "Installed", "Version", "Tested", "To install")
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+def command() -> int:
+    """List each target: whether it is installed, its version, the tested one, and how to install it."""
+    # Some programs look for an update even when asked only for their version.
+    seal_network()
+    targets, problems = {}, []
+    for name in target_names():
+        try:
+            targets[name] = load_target(Options(target=name))
+        except UsageError as error:
+            problems.append(str(error))
+    with ThreadPoolExecutor() as pool:
+        rows = [_HEADINGS, *pool.map(_row, targets, targets.values())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    for problem in problems:
+        click.echo(f"wipecheck: {one_line(problem)}", err=True)
+    return ExitStatus.PASSED
+
+
+def _row(name: str, target: Target) -> tuple[str, ...]:
+    try:
+        version, installed = _version(target.command, target.timeout), "stand-in" if target.standin else "yes"
+    except UsageError:
+        version, installed = "", "no"
+    cells = (name, installed, version, target.tested_version, target.install)
+    return tuple(one_line(cell) or "-" for cell in cells)
+
+
+def _version(program: list[str], timeout: float) -> str:
+    """Asked in a throwaway home, since even this can make a program write there."""
+    with tempfile.TemporaryDirectory(prefix="wipecheck-", ignore_cleanup_errors=True) as home:
+        search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
+        environment = {"PATH": search, "HOME": home, "TMPDIR": home}
+        try:
+            return version_in(Process([*program, "--version"], Path(home), environment, timeout).wait_exit())
+        except Stalled:
+            return "unknown"

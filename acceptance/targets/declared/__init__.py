@@ -1,0 +1,1 @@
+"""A target that is declared in one TOML file."""
