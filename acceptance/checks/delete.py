@@ -72,6 +72,8 @@ def _missing(evidence: Evidence) -> Result:
 
 def _repeat(evidence: Evidence) -> Result:
     repeated = evidence.one(Repeated)
+    if doubt := not_deleted(evidence, "root"):
+        return doubt
     if changed := [
         r for r in repeated.before + repeated.after if (r in repeated.before) != (r in repeated.after)
     ]:

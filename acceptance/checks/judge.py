@@ -23,7 +23,7 @@ def judge(check: Check, evidence: Evidence, *, strict: bool) -> Result:
         result = check.judge(evidence)
     except NotObserved as missing:
         lack = next((step.reason for step in steps if step.outcome == "unsupported"), None)
-        never = RUN_STOPPED if stopped else f"The evidence that this needs ({missing}) was never recorded."
+        never = RUN_STOPPED if stopped else f"An earlier step did not get as far as recording {missing}."
         result = skipped(lack) if lack else unknown(never)
     except Exception as error:
         result = unknown(f"The check itself failed, with {type(error).__name__}: {error}")

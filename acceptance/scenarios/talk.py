@@ -11,7 +11,7 @@ from ..evidence.observations import Answer, AtAnswer, DeleteAnswered, DeleteCall
 from ..model.script import Turn
 from ..model.words import to_words
 from ..run.context import Run
-from ..run.look import read_records, require_in_sandbox
+from ..run.look import read_records, require_in_sandbox, watch
 from ..run.manifest import Session
 from ..scan import markers_in
 from ..targets.base import BY_ID, Conversation
@@ -76,6 +76,8 @@ def ask_to_delete(run: Run, session: Session, way: str, conversation: Conversati
 def delete(run: Run, session: Session, way: str, conversation: Conversation | None) -> Answer:
     """Delete an idle session, and record the stores and the wire at the moment of the answer."""
     if way == BY_ID and conversation:
+        if run.target.batch_seconds:
+            watch(run, run.target.batch_seconds)
         conversation.close()
     earlier = len(delete_calls(run))
     run.record(DeleteStarted(session=session.name, way=way, planted=run.manifest.markers()))

@@ -3,12 +3,14 @@
 import re
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ..drive.process import Finished
+from ..drive.proxy import Proxy
 from ..errors import Stalled, Unsupported, UsageError
 from ..evidence.observations import Answer, DeleteCall, Receipt, Record, TurnState
 from ..model.dialect import Dialect
@@ -16,6 +18,7 @@ from ..model.script import Turn
 from ..run.entrypoint import find_program
 from ..run.manifest import Session
 from ..run.options import Options
+from .fault_support import FaultSupport
 
 if TYPE_CHECKING:
     from ..run.context import Run
@@ -81,6 +84,12 @@ class Conversation(ABC):
         """Delete this session as a person would, also during a turn. Return as soon as it answers."""
         raise Unsupported("The product has no delete inside a conversation.")
 
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
+        """Like `delete`, but returns a condition for the answer. `meanwhile` runs while the menu is open."""
+        raise Unsupported("The product's delete cannot be stopped halfway.")
+
     def cancel_delete(self) -> None:
         """Open the confirmation, and take its default choice."""
         raise Unsupported("The product asks for no confirmation.")
@@ -99,6 +108,8 @@ class Conversation(ABC):
 
 class Service(ABC):
     """The server behind the proxy, which a product asks to delete."""
+
+    proxy: Proxy
 
     @abstractmethod
     def delete_calls(self) -> list[DeleteCall]:
@@ -153,6 +164,8 @@ class Target(ABC):
     record_globs: tuple[str, ...] = ("*",)
     kept: tuple[Kept, ...] = ()
     watch_seconds: float = 2.0
+    # How long it may hold writes back that quitting would drop. A session is left open that long first.
+    batch_seconds: float = 0.0
     timeout: float = 60.0
 
     def __init__(self, options: Options) -> None:
@@ -167,6 +180,10 @@ class Target(ABC):
         tested = f" The tested version is {self.tested_version}." if self.tested_version else ""
         install = f" Install it with: {self.install}" if self.install else " Install it, or use --entrypoint."
         raise UsageError(f"{self.name} is not installed: {self.executable} is not on PATH.{tested}{install}")
+
+    @cached_property
+    def faults(self) -> FaultSupport:
+        return FaultSupport(self)
 
     def preflight(self) -> None:
         """Raise `UsageError` for whatever is missing. The run directory does not exist yet."""

@@ -10,7 +10,7 @@ from ..run.context import Run
 from ..run.frames import record_frame
 
 FRAMES = ("delete-menu", "delete-menu-yes")
-_SELECTED = re.compile(r"\s*› \d\. ")
+_SELECTED = re.compile(r"› \d\. .*")
 _HEADING = "Delete this session?"
 
 
@@ -23,15 +23,18 @@ class NumberedMenu:
         terminal: Terminal,
         footer: str,
         style_faults: Callable[[int], list[str]] = lambda _: [],
+        *,
+        floats: bool = False,
     ) -> None:
         self._run = run
         self._terminal = terminal
         self._footer = footer
+        self._floats = floats
         self._style_faults = style_faults
 
     def selected(self) -> str:
-        """The selected row, or nothing while no menu is open."""
-        return next((row for row in reversed(self._terminal.rows) if _SELECTED.match(row)), "")
+        """The selected choice, or nothing while no menu is open."""
+        return next(reversed(_SELECTED.findall(self._terminal.screen)), "")
 
     def take_default(self) -> None:
         self._record(FRAMES[0])
@@ -53,12 +56,15 @@ class NumberedMenu:
         # A footer that never comes is a change to report, so its absence ends only this wait.
         poll(lambda: self._terminal.shows(self._footer), timeout=min(self._run.timeout, 3))
         self._terminal.settle()
-        row = self._terminal.wait(self.selected, "the delete menu")
+        self._terminal.wait(self.selected, "the delete menu")
         rows = self._terminal.rows
-        selected = rows.index(row)
+        selected = max(number for number, row in enumerate(rows) if _SELECTED.search(row))
         record_frame(self._run, name, "\n".join(self._cut(rows, selected)), self._style_faults(selected))
 
     def _cut(self, rows: list[str], selected: int) -> list[str]:
         headings = [number for number in range(selected) if _HEADING in rows[number]]
         footers = [number for number in range(selected, len(rows)) if self._footer in rows[number]]
-        return rows[headings[-1] if headings else max(selected - 4, 0) : footers[0] + 1 if footers else None]
+        top, bottom = headings[-1] if headings else max(selected - 4, 0), footers[0] + 1 if footers else None
+        # A dialog in the middle of the screen has the conversation to its left.
+        left = rows[selected].rindex("›") if self._floats else 0
+        return [row[left:] for row in rows[top:bottom]]

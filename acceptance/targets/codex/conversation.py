@@ -18,6 +18,7 @@ _STATE = re.compile(r"\x1b\]7501;state=(\w+)")
 _REFUSALS = ("'/delete' is disabled while a task is in progress.", "Failed to delete current thread")
 # The screen that follows a delete. The menu has the same words in lower case.
 _DELETED = "Command Center"
+_FORKED = "Thread forked from"
 
 
 def states(terminal: Terminal) -> list[str]:
@@ -29,7 +30,7 @@ class CodexConversation(TerminalConversation):
     def __init__(self, codex: "Codex", session: Session, terminal: Terminal) -> None:
         super().__init__(session, terminal)
         self._codex = codex
-        self._menu = NumberedMenu(codex.run, terminal, footer="esc back")
+        self._menu = NumberedMenu(codex.run, terminal, footer="esc back", floats=True)
         self._states_before_turn = 0
 
     def send(self, turn: Turn) -> None:
@@ -63,7 +64,11 @@ class CodexConversation(TerminalConversation):
 
     def fork(self, fork: Session) -> "CodexConversation":
         self._submit("/fork")
-        self.terminal.wait_for("Thread forked from")
+        self.terminal.wait(lambda: self._menu.selected() or self.terminal.shows(_FORKED), "the fork")
+        # In a git repository it asks where the fork should run. The default is the same folder.
+        if self._menu.selected():
+            self.terminal.type(ENTER)
+            self.terminal.wait_for(_FORKED)
         return CodexConversation(self._codex, fork, self.terminal)
 
     def cancel_delete(self) -> None:

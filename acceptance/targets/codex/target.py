@@ -47,7 +47,7 @@ class Codex(Target):
     frames = FRAMES
     record_globs = ("home/.codex/sessions/*",)
     # Its log is written in batches, about ten seconds apart, and quitting drops the last one.
-    watch_seconds = 12.0
+    watch_seconds = batch_seconds = 12.0
 
     @property
     def _home(self) -> Path:
