@@ -7,16 +7,26 @@ import signal
 import subprocess
 import sys
 import tempfile
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from hypothesis import settings
 
+from wipecheck.checks.residue import residue_checks
 from wipecheck.drive.waiting import wait_until
 from wipecheck.evidence.log import Evidence, Recorder
-from wipecheck.run.manifest import Manifest, TargetFacts
+from wipecheck.evidence.observations import Answer, DeleteAnswered, DeleteStarted, Look, Record, Sighting
+from wipecheck.known.file import read_known
+from wipecheck.report.build import build_report
+from wipecheck.report.files import write_reports
+from wipecheck.run.context import Run
+from wipecheck.run.directory import RunDirectory
+from wipecheck.run.manifest import Manifest, Session, TargetFacts, new_marker
+from wipecheck.run.options import Options
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -131,5 +141,41 @@ def evidence_of():
             recorder.record(observation.model_copy())
         manifest = Manifest(target=TargetFacts(name="toy"), sessions=sessions, **facts)
         return Evidence(manifest, recorder.events, verifying=verifying)
+
+    return build
+
+
+@pytest.fixture
+def toy_run(tmp_path_factory):
+    """Judges and reports a made-up deletion with the real checks and writers, and no process."""
+
+    def build(left=(), *observations, known="", checks=(), strict=False, unreadable=(), files=None, **facts):
+        directory = RunDirectory.create(tmp_path_factory.mktemp("toy") / "run", "toy")
+        root = Session(role="root", name="root", ids=[str(uuid.uuid4())], deleted=True)
+        root.markers = {channel: new_marker() for channel in ("prompt", "reply", "tool")}
+        options = Options(strict=strict, entrypoint=facts.pop("entrypoint", []))
+        manifest = Manifest(target=TargetFacts(**{"name": "toy"} | facts), sessions=[root], options=options)
+        run = Run(directory, manifest, SimpleNamespace(timeout=1))
+        run.secrets.add("sk-borrowed-0123456789", "a key")
+
+        def seen(channel, path, location="line 1", kind="live"):
+            path = path.replace("{id}", root.id)
+            return Sighting(marker=root.markers[channel], path=path, location=location, kind=kind)
+
+        for name, content in (files or {}).items():
+            (directory.evidence / name).write_bytes(content)
+        stored = [seen(channel, "home/sessions/{id}.jsonl") for channel in root.markers]
+        with run.step("delete the root"):
+            run.record(Look(when="before", sightings=stored, records=[Record(session="root", path="home")]))
+            run.record(DeleteStarted(session="root", way="menu"))
+            run.record(DeleteAnswered(session="root", answer=Answer(kind="deleted", text="Deleted.")))
+            sightings = [seen(*place) for place in left]
+            run.record(Look(when="after", sightings=sightings, records=[], unreadable=list(unreadable)))
+            for observation in observations:
+                run.record(observation)
+        (path := directory.path.with_name("known.toml")).write_text(known)
+        report = build_report(run, [*residue_checks("root", []), *checks], read_known(path), seconds=1)
+        write_reports(run, report)
+        return report
 
     return build

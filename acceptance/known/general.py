@@ -11,9 +11,9 @@ from ..run.manifest import Manifest
 VARIES = "#"
 _SHORTEST_VALUE = 6
 
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SHAPES = re.compile(
-    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-    r"|(?<!\d)20\d\d[-/]\d\d?[-/]\d\d?(?:[T_ ]\d\d(?:[-:]\d\d){1,2}(?:[-.]\d{3,9}(?![0-9a-f]))?Z?)?(?!\d)"
+    r"(?<!\d)20\d\d[-/]\d\d?[-/]\d\d?(?:[T_ ]\d\d(?:[-:]\d\d){1,2}(?:[-.]\d{3,9}(?![0-9a-f]))?Z?)?(?!\d)"
     r"|\b\d\d:\d\d:\d\d(?:\.\d+)?"
     r"|\b(?:[0-9a-f]{2}/){1,2}[0-9a-f]{16,}"  # a hash, with the folders named after its start
     r"|(?<=\.tmp)[A-Za-z0-9]{6}\b|(?<=\btmp)[a-z0-9_]{8}\b"  # Rust's and Python's temporary files
@@ -42,7 +42,7 @@ class General:
         self._markers = " ".join(manifest.markers())
         self._directory = any_spelling(directory / "sandbox")
         keys = [key for s in manifest.sessions for key in (*s.ids, *s.turns, *s.aliases)]
-        self._values = _any_of([str(directory), *manifest.markers(), *filter(self._is_made_up, keys)])
+        self._values = _any_of([str(directory), *manifest.markers(), *filter(_is_made_up, keys)])
         self.path = cache(self._path)
 
     def location(self, location: str, kind: str) -> str:
@@ -60,7 +60,7 @@ class General:
 
     def _shapes(self, text: str) -> str:
         text = self._values.sub(VARIES, self._directory.sub("#/sandbox", text))
-        return _SHAPES.sub(VARIES, one_line(text))
+        return _SHAPES.sub(VARIES, _UUID.sub(VARIES, one_line(text)))
 
     def _tokens(self, text: str, digits: int) -> str:
         text = _TOKEN.sub(lambda token: VARIES if self._varies(token[0], digits) else token[0], text)
@@ -75,9 +75,10 @@ class General:
             return True
         return not (_WORD.fullmatch(token) or _NUMBERED_WORD.fullmatch(token))
 
-    def _is_made_up(self, key: str) -> bool:
-        """An id such as `default` is the same in every run, and may be part of any name."""
-        return len(key) >= _SHORTEST_VALUE and not all(map(_WORD.fullmatch, _TOKEN.findall(key)))
+
+def _is_made_up(key: str) -> bool:
+    """An id such as `default` is the same in every run, and may be part of any name."""
+    return len(key) >= (10 if key.isalpha() else _SHORTEST_VALUE)
 
 
 def _any_of(values: Iterable[str]) -> re.Pattern[str]:
