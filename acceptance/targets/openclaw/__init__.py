@@ -1,0 +1,1 @@
+"""OpenClaw, through its gateway and its command line."""

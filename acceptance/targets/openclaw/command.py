@@ -1,0 +1,77 @@
+"""`openclaw sessions delete`: with its question in a terminal, and with `--yes`."""
+
+from ...drive.terminal import ENTER, Terminal
+from ...drive.waiting import poll
+from ...evidence.observations import Answer
+from ...run.context import Run
+from ...run.frames import record_frame
+
+FRAMES = ("delete-question", "delete-question-yes")
+_LEFT = "\x1b[D"
+_OPEN, _FOOT = "◆", "└"
+
+
+def delete_unasked(run: Run, key: str) -> Answer:
+    done = run.sandbox.execute([*_command(run, key), "--yes"], run.target.environment())
+    return read_answer(key, done.status, done.output)
+
+
+def delete_and_confirm(run: Run, key: str) -> Answer:
+    terminal = _ask(run, key)
+    try:
+        if _question(terminal):
+            _record(run, terminal, FRAMES[0])
+            if "● Yes" not in _question(terminal):
+                terminal.type(_LEFT)
+                terminal.wait(lambda: "● Yes" in _question(terminal), "Yes to be selected")
+            _record(run, terminal, FRAMES[1])
+            terminal.type(ENTER)
+        return read_answer(key, terminal.wait_exit(), terminal.text)
+    finally:
+        terminal.kill()
+
+
+def take_default(run: Run, key: str) -> None:
+    terminal = _ask(run, key)
+    try:
+        if _question(terminal):
+            _record(run, terminal, FRAMES[0])
+            terminal.type(ENTER)
+        terminal.wait_exit()
+    finally:
+        terminal.kill()
+
+
+def read_answer(key: str, status: int, output: str) -> Answer:
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    if (success := f"Deleted session {key}.") in lines:
+        return Answer(kind="deleted", text=success, flaw=f"It exited with status {status}." if status else "")
+    # Any error of the gateway's or the connection's is printed in this form too, and decides nothing.
+    if status and (
+        refusal := next((s for s in lines if s.startswith(f"delete {key}: Session not found")), "")
+    ):
+        return Answer(kind="refused", text=refusal)
+    return Answer(kind="undecided", text=" ".join([*lines[-3:], f"(status {status})"]))
+
+
+def _command(run: Run, key: str) -> list[str]:
+    return [*run.target.command, "sessions", "delete", key, "--timeout", str(int(run.timeout * 1000))]
+
+
+def _ask(run: Run, key: str) -> Terminal:
+    """Returns with the question open, or with the command over if it asked none."""
+    terminal = run.sandbox.terminal("delete", _command(run, key), run.target.environment())
+    terminal.wait(lambda: not terminal.alive or (_question(terminal) and terminal.takes_keys), "the question")
+    return terminal
+
+
+def _question(terminal: Terminal) -> str:
+    """It is found by its shape, so that changed wording is a diff and not a stall."""
+    _, mark, rest = terminal.screen.rpartition(_OPEN)
+    return mark + rest if mark else ""
+
+
+def _record(run: Run, terminal: Terminal, name: str) -> None:
+    poll(lambda: _FOOT in _question(terminal), timeout=min(run.timeout, 3))
+    terminal.settle()
+    record_frame(run, name, _question(terminal))

@@ -1,0 +1,69 @@
+"""Where OpenClaw keeps things in the sandbox, and the configuration that points it at the scripted model."""
+
+import uuid
+
+from ...model.dialect import Dialect, Tool
+from ...run.sandbox import Sandbox
+from .rpc import Client, Json
+
+# Relative to the sandbox.
+STATE = "home/.openclaw"
+AGENT = f"{STATE}/agents/main"
+DATABASE = f"{AGENT}/agent/openclaw-agent.sqlite"
+SESSIONS = f"{AGENT}/sessions"
+
+DIALECT = Dialect(
+    # Left alone, a command moves to the background after ten seconds, and the turn goes on without it.
+    shell=Tool("exec", {"command": "{command}", "yieldMs": 120_000}),
+    spawn=Tool("sessions_spawn", {"task": "{prompt}"}),
+    not_a_prompt="<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>|A background task completed",
+)
+
+
+def new_key() -> str:
+    return f"agent:main:{uuid.uuid4()}"
+
+
+def environment(sandbox: Sandbox) -> dict[str, str]:
+    switches = ("NO_RESPAWN", "DISABLE_BONJOUR", "SKIP_CHANNELS", "OFFLINE", "NO_AUTO_UPDATE")
+    return {
+        "OPENCLAW_STATE_DIR": str(sandbox.path / STATE),
+        "OPENCLAW_EXEC_SHELL_SNAPSHOT": "0",
+        **{f"OPENCLAW_{switch}": "1" for switch in switches},
+    }
+
+
+def settings(sandbox: Sandbox, gateway: Client, model_url: str) -> Json:
+    """Every store that is on by default stays on, the memory index included."""
+    model = {"id": "m", "name": "m", "reasoning": True, "contextWindow": 200_000, "maxTokens": 4096}
+    provider = {
+        "baseUrl": f"{model_url}/v1",
+        "apiKey": "fake",
+        "api": "openai-completions",
+        "models": [model],
+    }
+    return {
+        "gateway": {
+            "mode": "local",
+            "bind": "loopback",
+            "port": gateway.port,
+            "auth": {"mode": "token", "token": gateway.token},
+            "controlUi": {"enabled": False},
+        },
+        "models": {"mode": "replace", "catalogRefresh": {"enabled": False}, "providers": {"mock": provider}},
+        "agents": {
+            "defaults": {
+                "model": {"primary": "mock/m"},
+                "workspace": str(sandbox.workspace),
+                "skipBootstrap": True,
+                "heartbeat": {"every": "0m"},
+                # So that a short conversation has something to compact.
+                "compaction": {"keepRecentTokens": 1},
+            }
+        },
+        # Otherwise the model is not offered `sessions_spawn`.
+        "tools": {"toolSearch": False},
+        "update": {"checkOnStart": False},
+        # The default is in the system's temp folder, whatever HOME and TMPDIR say.
+        "logging": {"file": str(sandbox.tmp / "openclaw.log")},
+    }

@@ -1,0 +1,24 @@
+import pytest
+
+from wipecheck.checks.judge import judge
+from wipecheck.evidence.observations import Look, Sighting
+from wipecheck.targets.openclaw.config import DATABASE
+
+
+@pytest.fixture
+def look_at():
+    def look(*markers, path=DATABASE, table="transcript_events", kind="live", unreadable=()):
+        location = f"table {table}, column text, row 1"
+        sightings = [Sighting(marker=marker, path=path, location=location, kind=kind) for marker in markers]
+        return Look(when="then", sightings=sightings, records=[], unreadable=list(unreadable))
+
+    return look
+
+
+@pytest.fixture
+def result_of(evidence_of):
+    def result(checks, id, sessions, *observations, strict=False, verifying=False):
+        (check,) = (check for check in checks if check.id == id)
+        return judge(check, evidence_of(sessions, *observations, verifying=verifying), strict=strict)
+
+    return result
