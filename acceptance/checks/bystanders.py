@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from ..evidence.log import Evidence
-from ..evidence.observations import DeleteAnswered, DeleteStarted, Look, Resumed
+from ..evidence.observations import DeleteAnswered, DeleteStarted, Look, Record, Resumed
 from ..report.text import counted
 from ..run.manifest import Session
 from ..targets.base import Target
@@ -88,16 +88,21 @@ def _channels_on_record(evidence: Evidence, look: Look, session: Session, globs:
 
 
 def _lost_records(evidence: Evidence, name: str) -> Iterator[str]:
-    """Compared only where the session itself was at rest, since resuming may rearrange its records."""
+    """Compared only over spans in which the session was at rest, since resuming may rearrange its records."""
+    lost: list[Record] = []
+    for started in evidence.all(DeleteStarted, session="root"):
+        if later := evidence.all(Look, after=started):
+            lost = _gone(name, evidence.one(Look, before=started), later[0])
     if evidence.verifying:
-        before, after = evidence.some(Look)[-2:]
-    elif (started := evidence.all(DeleteStarted, session="root")) and evidence.all(Look, after=started[0]):
-        before, after = evidence.one(Look, before=started[0]), evidence.all(Look, after=started[0])[0]
-    else:
-        return
-    lost = [record for record in before.records if record.session == name and record not in after.records]
-    if lost and not after.unreadable:
+        last_of_the_run, now = evidence.some(Look)[-2:]
+        lost = [record for record in lost if record not in now.records] + _gone(name, last_of_the_run, now)
+    if lost:
         yield f"Its record is gone from {listed(lost)}."
+
+
+def _gone(name: str, before: Look, after: Look) -> list[Record]:
+    records = [] if after.unreadable else before.records
+    return [record for record in records if record.session == name and record not in after.records]
 
 
 def _lost_on_resume(resumed: Resumed, session: Session) -> Iterator[str]:

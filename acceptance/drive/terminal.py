@@ -47,9 +47,10 @@ class Terminal:
             )
         except (pexpect.ExceptionPexpect, OSError) as error:
             raise Stalled(f"Cannot start {command[0]}: {error}") from None
-        self._child.ptyproc.delayafterclose = 0
+        self._child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
         os.set_blocking(self._child.child_fd, False)
-        self.pid = self._child.ptyproc.pid
+        assert self._child.pid
+        self.pid = self._child.pid
         self.timeout = timeout
         self.cast = Cast(*size)
         # Negative for a signal. It is set only once all output has been read.

@@ -9,10 +9,11 @@ def _parse(path: str, body: Json) -> Request:
     items = body["input"]
     messages = []
     for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+        role = item.get("role")
         if item.get("type") == "function_call_output":
             messages.append(Message("tool", text_of(item["output"])))
-        elif item.get("role") in ("user", "assistant"):
-            messages.append(Message(item["role"], text_of(item["content"])))
+        elif role in ("user", "assistant"):
+            messages.append(Message("user" if role == "user" else "assistant", text_of(item["content"])))
     tools = [tool.get("name", tool.get("type")) for tool in body.get("tools") or []]
     return Request(messages, tools, bool(body.get("stream")))
 

@@ -209,3 +209,9 @@ def test_a_check_that_crashes_is_unknown(status):
 )
 def test_the_worst_status_is_the_verdict(statuses, expected):
     assert verdict(statuses.split()) == expected
+
+
+def test_verify_still_reports_a_record_that_the_delete_took_from_the_control(status):
+    check = Check("control.intact", "", lambda evidence: intact(evidence, "control", ["home/*"]))
+    assert status(check, BEFORE, STARTED, AFTER, AFTER, verifying=True) == "pass"
+    assert status(check, BEFORE, STARTED, look("xy"), look("xy"), verifying=True) == "fail"

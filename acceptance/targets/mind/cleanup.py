@@ -10,6 +10,7 @@ from ...evidence.observations import TurnState
 from ...run.manifest import Session
 from ...scenarios.talk import holding, new_turn, say
 from .identities import pair
+from .operations import restore_access
 
 if TYPE_CHECKING:
     from .target import Mind
@@ -23,10 +24,10 @@ def fetch_token(mind: "Mind") -> None:
     ]
     for session in idle[:3]:
         with suppress(NotResumed):
-            conversation = mind.resume(session)
+            resumed = mind.resume(session)
             poll(lambda: api.has_fresh_token, min(run.timeout, 10))
             # Not /quit: leaving in good order could end a turn that a cleanup has yet to report.
-            conversation.kill()
+            resumed.kill()
         if api.has_fresh_token:
             return
     probe = run.new_session("probe", "token")
@@ -39,6 +40,7 @@ def fetch_token(mind: "Mind") -> None:
 def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
     run = mind.run
     fetch_token(mind)
+    restore_access(mind)
     if interrupt_turns:
         for turn in _active_turns(mind):
             mind.service.interrupt(run.manifest.session(turn.session), turn.turn)
