@@ -13,6 +13,8 @@ TORN = "is cut short"
 CORRUPT = "is corrupt, or needs a dictionary or more memory than the limit"
 
 FIRST_STEP, LARGEST_STEP = 512, 64 * KIB
+# Feeding by bytes is slow, so it counts against the limit on expansion as this many bytes each.
+COST_OF_A_CAREFUL_BYTE = 64
 ZSTD_LARGEST_BLOCK = 128 * KIB
 # Zeros read as empty blocks without end.
 ZSTD_MOST_EMPTY_BLOCKS = 64
@@ -107,6 +109,7 @@ def _pump(
         if position >= careful_from:
             return position, CORRUPT
         careful_from = position
+        out.allowance.spend(COST_OF_A_CAREFUL_BYTE * fed)
 
 
 def zstd(blob: Blob, start: int, out: Spool) -> Outcome:
