@@ -2,6 +2,7 @@
 
 import base64
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -84,21 +85,38 @@ class DshConversation(Conversation):
         return self._dsh.page.browser.text()
 
     def delete(self, way: str) -> Answer:
+        answered = self.start_delete(way)
+        return self._dsh.page.browser.wait_until(answered, "the answer to the delete (see routes.delete)")
+
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
         """One confirmation. If the plugin asks for a second, that counts as its refusal."""
         page = self._dsh.page
         page.open(self.session.id)
-        aftermath = Aftermath(self._dsh, self.session)
-        dialog = Dialog(self._dsh, self.session)
+        aftermath, dialog = Aftermath(self._dsh, self.session), Dialog(self._dsh, self.session)
+        if refusal := dialog.refusal():
+            dialog.dismiss()
+            return lambda: Answer(kind="refused", text=refusal)
         dialog.read()
         if self.session.role == "root":
             page.photograph("delete-dialog")
-        answer = dialog.press(self._dsh.plugin.settings.labels.confirm).answer()
-        if answer.kind == "deleted":
-            aftermath.record()
-        else:
-            page.photograph(f"{self.session.name}-not-deleted")
-            dialog.dismiss()
-        return answer
+        meanwhile()
+        pressed = dialog.start_pressing(self._dsh.plugin.settings.labels.confirm)
+        answer: Answer | None = None
+
+        def answered() -> Answer | None:
+            nonlocal answer
+            if answer is None and (outcome := pressed()):
+                answer = outcome.answer()
+                if answer.kind == "deleted":
+                    aftermath.record()
+                else:
+                    page.photograph(f"{self.session.name}-not-deleted")
+                    dialog.dismiss()
+            return answer
+
+        return answered
 
     def cancel_delete(self) -> None:
         dialog = Dialog(self._dsh, self.session)

@@ -1,10 +1,14 @@
 """The plugin's confirmation dialog, known only by the labels and selectors in its settings."""
 
+import math
 import re
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from ...errors import Stalled
 from ...evidence.log import Observation
 from ...evidence.observations import Answer
 from ...run.frames import record_frame
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 
 DELETE_FRAME, STOP_FRAME, GHOST_FRAME = "delete-dialog", "stop-dialog", "ghost-dialog"
 # How long the page gets to show what the host has already answered.
-REDRAW_SECONDS = 5.0
+REDRAW_SECONDS = 10.0
 _SIZE = re.compile(r"\d[\d.,]*\s*(?:[kKMG]i?B|B|bytes)\b")
 
 
@@ -46,7 +50,9 @@ class Outcome(BaseModel):
         if self.closed and not self.warning:
             return Answer(kind="deleted", text="The dialog closed with no warning.")
         reply = self.sent[-1].reply if self.sent else None
-        text = " ".join(filter(None, [f"The plugin answered {reply}." if reply else "", self.warning]))
+        text = " ".join(
+            filter(None, [f"The reply was {reply}." if reply and reply.status else "", self.warning])
+        )
         refused = reply is not None and 400 <= (reply.status or 0) < 500
         return Answer(kind="refused" if refused else "undecided", text=text or "The dialog stayed open.")
 
@@ -63,15 +69,21 @@ class Dialog:
         self._title = dsh.api.title(session.id)
         # An earlier case may have stalled with its dialog open.
         self.dismiss()
+        self._old_warnings = self._warnings()
         self._page.choose(session.id, self._settings.labels.menu)
         self._browser.wait_until(self._box.count, "the plugin's dialog (see selectors.dialog)")
 
+    def refusal(self) -> str:
+        """Wait until it is ready to delete, or gives a warning instead. Returns that warning."""
+        label = self._settings.labels.confirm
+        what = f"the dialog's '{label}' button (see labels.confirm)"
+        self._browser.wait_until(lambda: self.offers(label) or self._new_warning(), what)
+        return "" if self.offers(label) else self._new_warning()
+
     def read(self) -> None:
-        """Wait until it is ready to delete, and record it."""
+        if refusal := self.refusal():
+            raise Stalled(f"The dialog offered no delete: {refusal}")
         run, labels = self._dsh.run, self._settings.labels
-        self._browser.wait_until(
-            lambda: self.offers(labels.confirm), f"the dialog's '{labels.confirm}' button"
-        )
         text = self.record(DELETE_FRAME)
         stated = labels.subagent_count.search(text)
         shown = DialogShown(
@@ -95,31 +107,30 @@ class Dialog:
             return bool(self._button(label).count())
 
     def press(self, label: str) -> Outcome:
-        """Returns as soon as the page answers, which a faulty one does before the host has."""
-        service = self._dsh.service
-        earlier, old_warnings = len(service.submissions()), self._warnings()
-
-        def outcome() -> Outcome:
-            closed = not self._box.count()
-            asks = label != self._settings.labels.stop and self.offers(self._settings.labels.stop)
-            warning = " ".join(text for text in self._warnings() if text not in old_warnings)
-            return Outcome(
-                closed=closed, asks_to_stop=asks, warning=warning, sent=service.submissions()[earlier:]
-            )
-
-        def shown() -> bool:
-            now = outcome()
-            return now.closed or now.asks_to_stop or bool(now.warning)
-
-        with self._browser.acting(f"press '{label}' in the dialog"):
-            self._button(label).click()
-        self._browser.wait_until(
-            lambda: any(sent.ended for sent in service.submissions()[earlier:]) or shown(),
-            "the answer to the delete (see routes.delete)",
+        return self._browser.wait_until(
+            self.start_pressing(label), "the answer to the delete (see routes.delete)"
         )
-        self._browser.allow(shown, REDRAW_SECONDS)
-        with self._browser.acting("read the dialog"):
-            return outcome()
+
+    def start_pressing(self, label: str) -> Callable[[], Outcome | None]:
+        """The condition holds as soon as the page answers, which a faulty one does before the host has."""
+        service, stop = self._dsh.service, self._settings.labels.stop
+        with self._browser.acting(f"press '{label}' in the dialog (see labels)"):
+            self._button(label).wait_for()
+            earlier, self._old_warnings, deadline = len(service.submissions()), self._warnings(), math.inf
+            self._button(label).click()
+
+        def answered() -> Outcome | None:
+            nonlocal deadline
+            with self._browser.acting("read the dialog"):
+                closed, asks = not self._box.count(), label != stop and self.offers(stop)
+            warning, sent = self._new_warning(), service.submissions()[earlier:]
+            if sent and sent[-1].ended:
+                deadline = min(deadline, time.monotonic() + REDRAW_SECONDS)
+            if closed or asks or warning or time.monotonic() > deadline:
+                return Outcome(sent=sent, closed=closed, asks_to_stop=asks, warning=warning)
+            return None
+
+        return answered
 
     def take_default(self) -> None:
         """Enter, where a button has the focus. Otherwise the dialog has no default but to be dismissed."""
@@ -144,6 +155,9 @@ class Dialog:
         with self._browser.acting("read the page's warnings"):
             banners = self._browser.page.locator(self._settings.selectors.warning).locator("visible=true")
             return [text.strip() for text in banners.all_inner_texts() if text.strip()]
+
+    def _new_warning(self) -> str:
+        return " ".join(text for text in self._warnings() if text not in self._old_warnings)
 
     def _masked(self, text: str) -> str:
         """Whatever differs between sessions. `dialog.facts` judges the count and the paths."""

@@ -89,6 +89,10 @@ class Host:
         if self._process:
             self._process.stop()
 
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
     @property
     def alive(self) -> bool:
         return bool(self._process and self._process.alive)

@@ -18,6 +18,12 @@ _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
 _LARGEST_FILE = 1024 * 1024
 
 
+def _path(route: str) -> str:
+    if not re.fullmatch(r"(/[\w.~@:-]+)+/?", route, re.ASCII):
+        raise ValueError("it must be a path on the host, such as /my-plugin/delete")
+    return route
+
+
 def _with_count(label: str) -> str:
     if label.count("{count}") != 1:
         raise ValueError("it must hold {count} once, where the number stands")
@@ -25,7 +31,7 @@ def _with_count(label: str) -> str:
 
 
 Text = Annotated[str, Field(min_length=1)]
-Route = Annotated[str, Field(pattern=r"^/[\w./~@-]*$")]
+Route = Annotated[str, AfterValidator(_path)]
 
 
 class _Table(BaseModel):
@@ -119,6 +125,7 @@ def _read_settings(path: Path) -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        why = why.removeprefix("Value error, ")
         raise UsageError(f"Correct {'.'.join(map(str, first['loc']))} in {path}: {why}.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not TOML in UTF-8: {error}.") from None

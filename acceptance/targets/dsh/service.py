@@ -7,9 +7,10 @@ from typing import Any
 import httpx
 from pydantic import BaseModel
 
-from ...drive.proxy import Proxy, ProxySettings
+from wipecheck.proxy.summary import kept_fields, parse
+
+from ...drive.proxy import ProxySettings
 from ...evidence.observations import Answer, DeleteCall, Exchange, Receipt, TurnState
-from ...proxy.summary import kept_fields, parse
 from ...run.context import Run
 from ...run.look import require_in_sandbox
 from ...run.manifest import Session
@@ -45,6 +46,7 @@ def proxy_settings(settings: Settings) -> ProxySettings:
     return ProxySettings(
         delete_route=re.escape(settings.routes.delete),
         fields=[*fields, "stopActivity", "deleted", "warnings", "stillLive", "deferred"],
+        for_browser=True,
     )
 
 
@@ -52,7 +54,6 @@ class PluginService(Service):
     # Set when the target is prepared.
     run: Run
     api: Api
-    proxy: Proxy
     settings: Settings
 
     def submissions(self) -> list[Submission]:

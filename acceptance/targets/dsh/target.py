@@ -14,6 +14,7 @@ from ...run.manifest import Session
 from ...run.options import Options
 from ...scenarios.case import Case
 from ..base import Conversation, Target
+from ..fault_support import FaultSupport
 from .api import Api, Rejected
 from .cases import ghosts, guards, partial, sidebar, stop, traces
 from .conversation import DshConversation
@@ -23,6 +24,15 @@ from .page import Page
 from .plugin import STANDIN, Plugin, load_plugin, users_profile
 from .service import PluginService, answer_to, proxy_settings
 from .stores import DSH_HOME, Stores
+
+
+class DshFaults(FaultSupport):
+    target: "Dsh"
+
+    def crash(self, conversation: Conversation) -> None:
+        self.target.host.kill()
+        self.target.stop()
+        self.target.start()
 
 
 class Dsh(Target):
@@ -47,6 +57,8 @@ class Dsh(Target):
     record_globs = (f"{DSH_HOME}/sessions/*", f"{DSH_HOME}/attachments/*")
     # The projection cache is written up to 5 s after a session's last event.
     watch_seconds = 5.5
+    # A browser starting on a busy machine.
+    timeout = 120.0
 
     service: PluginService
     host: Host
@@ -66,6 +78,10 @@ class Dsh(Target):
     @cached_property
     def stores(self) -> Stores:
         return Stores(self.run.sandbox.path)
+
+    @cached_property
+    def faults(self) -> FaultSupport:
+        return DshFaults(self)
 
     @property
     def page(self) -> Page:

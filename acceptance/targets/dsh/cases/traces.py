@@ -1,10 +1,12 @@
-"""`traces.*`: a pinned session with sub-agents and an archived one leave every store; their neighbours stay."""
+"""`traces.*`: a pinned session with sub-agents and an archived one leave every store, and no other does."""
 
 import base64
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....checks.check import Check, Result, failed_if_any, listed, unknown
+from ....checks.check import Check, Result, failed, failed_if_any, listed, passed, unknown
+from ....checks.judge import unless_cut_short
+from ....checks.residue import unreadable_in
 from ....errors import Stalled
 from ....evidence.log import Evidence, Observation
 from ....evidence.observations import Look, Record
@@ -90,13 +92,14 @@ def _record(dsh: "Dsh", when: str, doomed: list[Session], fork: Session) -> None
 
 def _disk(evidence: Evidence) -> Result:
     before, after = evidence.one(Traces, when="before"), evidence.one(Traces, when="after")
-    later = [record for look in evidence.all(Look, after=after) for record in look.records]
-    records = evidence.one(Look).records if evidence.verifying else after.records + later
-    left = [f"the {r.session} session's {r.location}" for r in records if r.session in before.doomed]
+    looks = evidence.all(Look, after=after)[-1 if evidence.verifying else 0 :]
+    records = [record for look in looks for record in look.records] + after.records * (not evidence.verifying)
+    if left := [f"the {r.session} session's {r.location}" for r in records if r.session in before.doomed]:
+        return failed(f"Still there: {listed(left)}.")
     held = {record.location for record in before.records if record.session in before.doomed}
-    if not left and (never := [place for place in PLACES if place not in held]):
+    if never := [place for place in PLACES if place not in held]:
         return unknown(f"There had been no {listed(never)} before the delete.")
-    return failed_if_any([f"Still there: {listed(left)}."] if left else [], f"Gone: {listed(PLACES)}.")
+    return unless_cut_short(unreadable_in(looks) or passed(f"Gone: {listed(PLACES)}."), evidence)
 
 
 def _memory(evidence: Evidence) -> Result:

@@ -1,0 +1,111 @@
+"""Against the real DSH host, in a real Chromium."""
+
+import json
+import shutil
+
+import psutil
+import pytest
+
+from wipecheck.targets.dsh.plugin import STANDIN
+
+
+@pytest.fixture(scope="module")
+def dsh(wipecheck, need, tmp_path_factory):
+    need("dsh")
+    need("chromium")
+
+    def start(*arguments, **settings):
+        directory = tmp_path_factory.mktemp("dsh") / "a run é"
+        return wipecheck.start("--target", "dsh", "--directory", directory, *arguments, **settings)
+
+    return start
+
+
+@pytest.fixture(scope="module")
+def whole_run(dsh):
+    running = dsh("--pause-before-delete").wait_for_pause()
+    started = running.descendants()
+    (running.directory / "continue-delete").touch()
+    return running.finish(), started
+
+
+def test_the_standin_passes_on_the_real_host(whole_run):
+    run, _ = whole_run
+    others = {id: status for id, status in run.statuses.items() if status != "pass"}
+    assert others == {"delete.replay": "skip", "residue.recoverable": "warn"}, run.stdout
+    assert run.status == 0
+    assert "stand-in for its delete plugin" in run.stdout.splitlines()[0]
+
+
+def test_only_the_draft_is_left_and_only_in_the_browsers_profile(whole_run):
+    findings = whole_run[0].report["findings"]
+    assert {(f["channel"], f["kind"], f["path"].rpartition("/")[0]) for f in findings} == {
+        ("draft", "recoverable", "browser/profile/Default/Local Storage/leveldb")
+    }
+
+
+def test_screenshots_are_kept_and_nothing_outlives_the_run(whole_run):
+    run, started = whole_run
+    [screenshot] = run.directory.glob("evidence/*-delete-dialog.png")
+    assert screenshot.read_bytes().startswith(b"\x89PNG")
+    assert not [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_verify_sees_a_cache_come_back_and_cleanup_removes_it(whole_run, wipecheck):
+    run, _ = whole_run
+    assert wipecheck("--directory", run.directory, "--verify").status == 0
+    [root] = [session for session in run.facts["sessions"] if session["role"] == "root"]
+    caches = run.directory / "sandbox/home/.dsh/storages/session_projcache/sessions"
+    (caches / f"{root['ids'][0]}.json").write_text("{}")
+    assert wipecheck("--directory", run.directory, "--verify").status == 1
+    assert wipecheck("--directory", run.directory, "--cleanup").status == 0
+    assert not (run.directory / "sandbox").exists()
+    assert (STANDIN / "index.js").exists()
+
+
+def test_a_planted_defect_is_caught(dsh):
+    run = dsh("--only", "traces.disk", env={"DSH_STANDIN_DEFECT": "cache-rewritten-late"}).finish()
+    assert (run.status, run.statuses["traces.disk"]) == (1, "fail")
+
+
+def test_a_users_package_with_its_own_labels_and_routes(dsh, tmp_path):
+    """It is no bundle, and its labels are Chinese."""
+    folder = shutil.copytree(STANDIN, tmp_path / "node_modules/@me/delete")
+    changes = {
+        "wipecheck-standin-session-delete": "@me/delete",
+        '"bundle"': '"unused"',
+        "/dsh-session-delete.": "/mine/",
+        "Delete session…": "删除会话…",
+        "Stop and delete": "停止并删除",
+    }
+    for file in (folder / name for name in ("package.json", "index.js", "client.js")):
+        text = file.read_text()
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        file.write_text(text)
+    (tmp_path / "mine.toml").write_text(
+        'plugin = "@me/delete"\n'
+        'routes = {preview = "/mine/state", delete = "/mine/delete"}\n'
+        'labels = {menu = "删除会话", stop = "停止并删除"}\n'
+    )
+    run = dsh(
+        "--plugin", "mine.toml", "--only", "delete.stop", "--only", "guard.cookie", cwd=tmp_path
+    ).finish()
+    assert run.statuses == {"delete.stop": "pass", "guard.cookie": "pass"}, run.stdout
+    assert "stand-in" not in run.stdout
+
+
+def test_a_plugin_that_does_not_load_ends_the_run_with_its_error(dsh, tmp_path):
+    (tmp_path / "package.json").write_text(
+        json.dumps({"name": "broken", "type": "module", "main": "index.js"})
+    )
+    (tmp_path / "index.js").write_text("export function apply() { throw new Error('out of order'); }")
+    run = dsh("--plugin", tmp_path, "--only", "guard.unknown").finish()
+    assert run.status == 3
+    assert "out of order" in run.stdout
+
+
+def test_a_missing_browser_is_refused_before_anything_is_made(dsh):
+    run = dsh(env={"WIPECHECK_CHROMIUM": "/no/such/browser"}).finish()
+    assert (run.status, run.directory.exists()) == (2, False)
+    assert "WIPECHECK_CHROMIUM" in run.stderr
