@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 import pyte
 from pyte.screens import Char
@@ -20,6 +21,13 @@ _COLOURS = {"10": "eeee/eeee/eeee", "11": "1111/1111/1111"}
 _SAME_AS = {"\x1b[s": "\x1b7", "\x1b[u": "\x1b8"}
 # pyte raises on the other sequences, takes them for text attributes, or prints part of them.
 _UNDERSTOOD = re.compile(r"\x1b\[[\d;]*[@-~]|\x1b\[\?[\d;]*[hl]|\x1b[78DEHMc]")
+# ASCII, box lines and blocks: each takes one cell.
+_NARROW = re.compile("[ -~\u2500-\u259f]+")
+
+
+@lru_cache(maxsize=4096)
+def _cell(style: Char, character: str) -> Char:
+    return style._replace(data=character)
 
 
 class Screen(pyte.Screen):
@@ -55,6 +63,16 @@ class Screen(pyte.Screen):
     def write_process_input(self, data: str) -> None:
         self._answer(data)
 
+    def draw(self, data: str) -> None:
+        """pyte spends most of its time here, so plain text that fits its row goes in at once."""
+        x, end, style = self.cursor.x, self.cursor.x + len(data), self.cursor.attrs
+        if end > self.columns or pyte.modes.IRM in self.mode or not _NARROW.fullmatch(data):
+            super().draw(data)
+            return
+        cells = {character: _cell(style, character) for character in set(data)}
+        self.buffer[self.cursor.y].update(enumerate(map(cells.__getitem__, data), x))
+        self.cursor.x = end
+
     def index(self) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
         if self.cursor.y == bottom and top == 0 and self._main is None:
@@ -63,7 +81,7 @@ class Screen(pyte.Screen):
 
     def _row(self, cells: Mapping[int, Char]) -> str:
         width = min(max(cells, default=-1) + 1, self.columns)
-        return "".join(cells[column].data for column in range(width)).rstrip()
+        return "".join([cells[column].data for column in range(width)]).rstrip()
 
     def _scroll(self, count: int, *, up: bool) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
