@@ -77,7 +77,8 @@ def _repeat(evidence: Evidence) -> Result:
     if changed := [
         r for r in repeated.before + repeated.after if (r in repeated.before) != (r in repeated.after)
     ]:
-        return failed(f"A second delete changed {listed(f'the {r.session} in {r}' for r in changed)}.")
+        places = [f"the {record.session} in {record}" for record in changed]
+        return failed(f"A second delete changed {listed(places)}.", (f"It changed {p}." for p in places))
     if repeated.answer.kind == "undecided":
         return unknown(f"No clear answer: {repeated.answer.text}")
     return passed(f"No record changed. It answered: {repeated.answer.text}")

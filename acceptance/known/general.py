@@ -17,6 +17,7 @@ _SHAPES = re.compile(
     r"|\b\d\d:\d\d:\d\d(?:\.\d+)?"
     r"|\b(?:[0-9a-f]{2}/){1,2}[0-9a-f]{16,}"  # a hash, with the folders named after its start
     r"|(?<=\.tmp)[A-Za-z0-9]{6}\b|(?<=\btmp)[a-z0-9_]{8}\b"  # Rust's and Python's temporary files
+    r"|(?<=[-_.])(?=[a-z0-9]{0,5}[A-Z])[A-Za-z0-9]{6}(?=\.\w+$|/|$)"  # mkstemp's, which may look like a word
     r"|\b\d+\.\d+(?= ?m?s\b)"
     r"|\*+"  # a redacted secret; in an entry, it would be a wildcard
 )

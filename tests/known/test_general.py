@@ -24,6 +24,7 @@ general = General(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT]), Pat
         (".git/objects/4e/5347d7aee5f79259d963bf4ebd44c222f1ddff", ".git/objects/#"),
         ("projects/--srv-ci-run-7-sandbox-workspace--/log", "projects/--#/sandbox-workspace--/log"),
         ("tmp/.tmpAbcdef/x", "tmp/.tmp#/x"),
+        ("tmp/clipboard-QZWkpa.png", "tmp/clipboard-#.png"),
         ("tool-output/tool_b5f3a1c2d001XkQpZrAbCdEfGh", "tool-output/tool_#"),
         ("leveldb/000003.log", "leveldb/#.log"),
     ],
