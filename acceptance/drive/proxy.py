@@ -19,7 +19,11 @@ from ..evidence.observations import Exchange
 from ..run.manifest import Session
 from .injection import Fault, Injection
 
-_MITMDUMP = "from mitmproxy.tools.main import mitmdump; mitmdump()"
+# mitmdump reloads an addon whose file changes, as in an upgrade, and the run's settings would be lost.
+_MITMDUMP = (
+    "from mitmproxy.addons import script; script.ReloadInterval = 10**9; "
+    "from mitmproxy.tools.main import mitmdump; mitmdump()"
+)
 _PATIENCE = 120
 
 

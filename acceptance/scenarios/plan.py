@@ -16,6 +16,7 @@ from ..run.options import Options
 from ..targets.base import Target
 from .busy import busy_cases
 from .case import Case, Moment
+from .faults import fault_cases
 from .other_ways import other_way_cases
 
 
@@ -38,7 +39,7 @@ class Plan:
 
 def plan_for(target: Target, options: Options) -> Plan:
     busy = busy_cases(target)
-    cases = [*busy, *other_way_cases(target), *target.cases()]
+    cases = [*busy, *other_way_cases(target), *target.cases(), *fault_cases(target, options)]
     story = _story_checks(target, busy[0].checks[0])
     if not options.only:
         return Plan(cases, _distinct([*story, *(check for case in cases for check in case.checks)]), True)

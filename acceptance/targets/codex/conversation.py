@@ -1,6 +1,7 @@
 """One Codex interface in a pty."""
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...drive.terminal import CTRL_C, ENTER, Terminal
@@ -77,17 +78,24 @@ class CodexConversation(TerminalConversation):
         self._menu.take_default()
 
     def delete(self, way: str) -> Answer:
+        return self.terminal.wait(self.start_delete(way), "the outcome of the delete")
+
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
         if refusal := self._open_menu():
-            return refusal
+            return lambda: refusal
         self._menu.select_yes()
+        meanwhile()
         said = self.terminal.watch_for(_DELETED, *_REFUSALS)
         self.terminal.type(ENTER)
-        text = self.terminal.wait(said, "the outcome of the delete")
-        return (
-            Answer(kind="deleted", text=f"It went to the {text}.")
-            if text == _DELETED
-            else self._refusal(text)
-        )
+
+        def answered() -> Answer | None:
+            if (text := said()) == _DELETED:
+                return Answer(kind="deleted", text=f"It went to the {text}.")
+            return self._refusal(text) if text else None
+
+        return answered
 
     def close(self) -> None:
         if not self.alive:

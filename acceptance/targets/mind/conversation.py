@@ -102,12 +102,18 @@ class MindConversation(TerminalConversation):
         self.menu.take_default()
 
     def delete(self, way: str) -> Answer:
+        return self.terminal.wait(self.start_delete(way), "the outcome of the delete")
+
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
         if answer := self.open_menu():
-            return answer
+            return lambda: answer
         self.menu.select_yes()
+        meanwhile()
         answered = self.watch_for_answer()
         self.terminal.type(ENTER)
-        return self.terminal.wait(answered, "the outcome of the delete")
+        return answered
 
     def watch_for_answer(self) -> Callable[[], Answer | None]:
         """A condition for the next outcome of a delete. Mind's only sign of success is to exit with 0."""
@@ -117,7 +123,9 @@ class MindConversation(TerminalConversation):
             status = self.terminal.exit_status
             if text := said():
                 self.terminal.settle()
-                return Answer(kind="refused" if text in REFUSALS else "undecided", text=self._message(text))
+                if text in REFUSALS:
+                    return Answer(kind="refused", text=self._message(text))
+                return Answer(kind="undecided", text=self._message(text), cause=UNDECIDED[text])
             if status is None:
                 return None
             flaw = "It offered to resume the session that it had deleted." if offered() else ""

@@ -5,6 +5,7 @@ import hashlib
 import secrets
 import time
 
+from ...evidence.observations import Cause
 from ...model.dialect import Dialect, Tool
 
 DELETE_ROUTE = "/session/delete"
@@ -33,13 +34,13 @@ REFUSALS = (
     "The selected session is no longer the current session.",
     "The server rejected session deletion",
 )
-UNDECIDED = (
-    "Deletion outcome is unknown.",
-    "The server deleted the session, but local cleanup did not finish.",
-    "Deletion could not be prepared locally",
-    "Deletion was interrupted",
-    "Deletion did not complete.",
-)
+UNDECIDED: dict[str, Cause] = {
+    "Deletion outcome is unknown.": "unknown",
+    "The server deleted the session, but local cleanup did not finish.": "local",
+    "Deletion could not be prepared locally": "not_saved",
+    "Deletion was interrupted": "unknown",
+    "Deletion did not complete.": "",
+}
 
 DIALECT = Dialect(
     shell=Tool("exec_command", {"cmd": "{command}"}),

@@ -23,6 +23,7 @@ from .api import Api
 from .closed_doors import closed_door_cases
 from .conversation import MindConversation
 from .exits import Exits
+from .faults import MindFaults
 from .identities import note_identities
 from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
@@ -63,6 +64,10 @@ class Mind(Target):
     @property
     def command(self) -> list[str]:
         return self.options.entrypoint or standin.CLIENT
+
+    @cached_property
+    def faults(self) -> MindFaults:
+        return MindFaults(self)
 
     @cached_property
     def stores(self) -> Stores:
