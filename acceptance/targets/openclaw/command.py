@@ -1,5 +1,7 @@
 """`openclaw sessions delete`: with its question in a terminal, and with `--yes`."""
 
+from collections.abc import Callable
+
 from ...drive.terminal import ENTER, Terminal
 from ...drive.waiting import poll
 from ...evidence.observations import Answer
@@ -8,6 +10,7 @@ from ...run.frames import record_frame
 
 FRAMES = ("delete-question", "delete-question-yes")
 _LEFT = "\x1b[D"
+_SPINNER = "Gateway sessions.delete"
 _OPEN, _FOOT = "◆", "└"
 
 
@@ -16,19 +19,19 @@ def delete_unasked(run: Run, key: str) -> Answer:
     return read_answer(key, done.status, done.output)
 
 
-def delete_and_confirm(run: Run, key: str) -> Answer:
+def confirm_delete(run: Run, key: str, meanwhile: Callable[[], None]) -> Callable[[], Answer | None]:
+    """Returns once the request is on its way, with a condition for the answer."""
     terminal = _ask(run, key)
-    try:
-        if _question(terminal):
-            _record(run, terminal, FRAMES[0])
-            if "● Yes" not in _question(terminal):
-                terminal.type(_LEFT)
-                terminal.wait(lambda: "● Yes" in _question(terminal), "Yes to be selected")
-            _record(run, terminal, FRAMES[1])
-            terminal.type(ENTER)
-        return read_answer(key, terminal.wait_exit(), terminal.text)
-    finally:
-        terminal.kill()
+    if _question(terminal):
+        _record(run, terminal, FRAMES[0])
+        if "● Yes" not in _question(terminal):
+            terminal.type(_LEFT)
+            terminal.wait(lambda: "● Yes" in _question(terminal), "Yes to be selected")
+        _record(run, terminal, FRAMES[1])
+        meanwhile()
+        terminal.type(ENTER)
+        terminal.wait(lambda: _SPINNER in terminal.cast.output or not terminal.alive, "the request")
+    return lambda: None if terminal.alive else read_answer(key, terminal.wait_exit(), terminal.text)
 
 
 def take_default(run: Run, key: str) -> None:

@@ -57,8 +57,8 @@ def settings(sandbox: Sandbox, gateway: Client, model_url: str) -> Json:
                 "workspace": str(sandbox.workspace),
                 "skipBootstrap": True,
                 "heartbeat": {"every": "0m"},
-                # So that a short conversation has something to compact.
-                "compaction": {"keepRecentTokens": 1},
+                # So that a short conversation has something to compact, and a scripted summary is accepted.
+                "compaction": {"mode": "default", "keepRecentTokens": 1},
             }
         },
         # Otherwise the model is not offered `sessions_spawn`.

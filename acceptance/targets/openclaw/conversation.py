@@ -3,6 +3,7 @@
 import base64
 import json
 import uuid
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...drive.waiting import wait_until
@@ -39,7 +40,8 @@ class OpenClawConversation(Conversation):
         return self._openclaw.gateway.last_lines()
 
     def shown(self) -> str:
-        return json.dumps(self._call("chat.history", sessionKey=self.session.id)["messages"])
+        history = self._call("chat.history", sessionKey=self.session.id)
+        return json.dumps([history["sessionInfo"].get("label"), history["messages"]])
 
     def send(self, turn: Turn) -> None:
         attachments = [
@@ -91,9 +93,15 @@ class OpenClawConversation(Conversation):
     def cancel_delete(self) -> None:
         command.take_default(self._run, self.session.id)
 
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
+        return command.confirm_delete(self._run, self.session.id, meanwhile)
+
     def delete(self, way: str) -> Answer:
         if way != BY_RPC:
-            return command.delete_and_confirm(self._run, self.session.id)
+            what = "the outcome of the delete"
+            return wait_until(self.start_delete(way), what, self._run.timeout, screen=self.screen)
         deleted = self._call("sessions.delete", key=self.session.id).get("deleted")
         return Answer(kind="deleted" if deleted else "refused", text=f"deleted: {json.dumps(deleted)}")
 

@@ -22,6 +22,7 @@ from ..stores import rows_naming
 from . import command, config
 from .cases import family, incognito, reset, topic
 from .conversation import OpenClawConversation
+from .faults import OpenClawFaults
 from .kept import AFTER_DELETE
 from .rpc import Client, Refused
 
@@ -54,6 +55,10 @@ class OpenClaw(Target):
     def client(self) -> Client:
         with socket.create_server(("127.0.0.1", 0)) as free:
             return Client(free.getsockname()[1], secrets.token_hex(16), self.run.timeout)
+
+    @cached_property
+    def faults(self) -> OpenClawFaults:
+        return OpenClawFaults(self)
 
     def environment(self) -> dict[str, str]:
         return config.environment(self.run.sandbox)

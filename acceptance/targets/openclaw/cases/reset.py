@@ -20,10 +20,13 @@ def cases(openclaw: "OpenClaw") -> list[Case]:
     checks = [RESET, *residue_checks(NAME, openclaw.kept, f".{NAME}")]
     return [
         Case("reset a session, then delete it", "started", partial(_play, openclaw), checks, standalone=True),
-        Case(
-            "compact the root", "planted", lambda run: openclaw.resume(run.manifest.session("root")).compact()
-        ),
+        Case("give the root a past", "planted", partial(_compact_root, openclaw)),
     ]
+
+
+def _compact_root(openclaw: "OpenClaw", run: Run) -> None:
+    with run.step("compact the root", ["markers.planted"]):
+        openclaw.resume(run.manifest.session("root")).compact()
 
 
 def _play(openclaw: "OpenClaw", run: Run) -> None:

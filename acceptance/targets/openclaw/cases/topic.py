@@ -47,7 +47,7 @@ def _play(openclaw: "OpenClaw", run: Run) -> None:
             if suffix.endswith(".jsonl")
             else json.dumps({"sessionId": id})
         )
-        for id in (own, *_UNRELATED)
+        for id in (*_UNRELATED, own)
         for suffix in _SUFFIXES
     }
     try:
