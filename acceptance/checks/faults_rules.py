@@ -10,13 +10,14 @@ from .faults import FaultState, Rule, Tolerated, Trial, When
 def stays_undecided(trial: Trial, when: When = "fault") -> Iterator[str]:
     """With no valid receipt, the product claims nothing, removes nothing, and keeps its intent."""
     state, answer = trial.at(when), trial.answer(when)
+    if len(state.deletes) > 1:
+        yield "It sent the delete again by itself."
+        return
     if answer.kind == "deleted":
         yield "It signalled success without a valid receipt."
         return
     if answer.kind == "refused":
         yield f"It showed an unknown outcome as a refusal: {answer.text}"
-    if len(state.deletes) > 1:
-        yield "It sent the delete again by itself."
     if state.intent is None:
         return
     if state.intent not in state.deletes:

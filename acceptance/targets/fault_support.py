@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .base import Conversation, Target
 
 Move = Literal["state_folder", "time_zone"]
+SERVER_ERROR = "internal_error"
 NO_INTENT = "The product saves no request to recover a delete by."
 
 
@@ -37,7 +38,9 @@ class FaultSupport:
         return self.target.service.proxy
 
     def error(self, code: str) -> Fault:
-        """A forged answer: session_cleanup_pending, or a rejection such as session_busy."""
+        """A forged answer: a server error, session_cleanup_pending, or a rejection such as session_busy."""
+        if code == SERVER_ERROR:
+            return Fault("a forged 500", "forge", 500, {"error": code})
         raise Unsupported(f"The product's protocol has no {code}.")
 
     def bad_receipt(self, flaw: str) -> Fault:

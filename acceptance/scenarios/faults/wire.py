@@ -1,15 +1,16 @@
 """Faults at the proxy: a delete with no clear outcome, and one that is clearly rejected."""
 
+from collections.abc import Callable
 from functools import partial
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
 from ...drive.injection import HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Fault
 from ...run.look import watch
+from ...targets.fault_support import SERVER_ERROR
 from ..case import Case
 from .attempt import PATIENCES, Attempt, fault_case
 
-_SERVER_ERROR = Fault("a forged 500", "forge", 500, {"error": "internal"})
 _FLAWS = {
     "request_id": "the wrong request id",
     "root": "the wrong root",
@@ -33,8 +34,8 @@ def _leave_undecided(attempt: Attempt, fault: Fault, *, family: bool = False, li
     attempt.finish()
 
 
-def _cleanup_pending(attempt: Attempt) -> None:
-    _leave_undecided(attempt, attempt.support.error("session_cleanup_pending"), linger=True)
+def _error(attempt: Attempt, code: str) -> None:
+    _leave_undecided(attempt, attempt.support.error(code), linger=True)
 
 
 def _bad_receipt(attempt: Attempt, flaw: str) -> None:
@@ -64,7 +65,7 @@ def _reject(attempt: Attempt, code: str) -> None:
         attempt.finish()
 
 
-def _undecided(name: str, what: str, play: partial[None]) -> Case:
+def _undecided(name: str, what: str, play: Callable[[Attempt], None]) -> Case:
     expected = f"After {what}, it shows no success, sends nothing again, keeps its intent, and can finish."
     return fault_case(what, fault_check(name, expected, rules.stays_undecided, rules.is_finished), play)
 
@@ -78,9 +79,9 @@ def _rejected(code: str) -> Case:
 CASES = [
     _undecided("request_lost", "a lost request", partial(_leave_undecided, fault=LOST_REQUEST, linger=True)),
     _undecided("reply_lost", "a lost reply", partial(_leave_undecided, fault=LOST_REPLY)),
-    _undecided("timeout", "a timeout", partial(_time_out)),
-    _undecided("server_error", "a 500", partial(_leave_undecided, fault=_SERVER_ERROR, linger=True)),
-    _undecided("cleanup_pending", "session_cleanup_pending", partial(_cleanup_pending)),
+    _undecided("timeout", "a timeout", _time_out),
+    _undecided("server_error", "a 500", partial(_error, code=SERVER_ERROR)),
+    _undecided("cleanup_pending", "session_cleanup_pending", partial(_error, code="session_cleanup_pending")),
     *(
         _undecided(f"receipt.{flaw}", f"a receipt with {what}", partial(_bad_receipt, flaw=flaw))
         for flaw, what in _FLAWS.items()

@@ -21,7 +21,8 @@ from ..stores import files_named, rows_naming
 from .conversation import CodexConversation, states
 
 _MODEL = "mock-model"
-_NO_SUCH_SESSION = "No saved session found"
+# The second is for a session whose row has outlived its transcript.
+_NO_SUCH_SESSION = ("No saved session found", "no rollout found for thread id")
 _IDENTITY_COLUMNS = ("id", "thread_id", "child_thread_id")
 
 
@@ -141,8 +142,8 @@ class Codex(Target):
         terminal = self._launch(session.name, arguments)
 
         def ready() -> bool:
-            if not terminal.alive and terminal.shows(_NO_SUCH_SESSION):
-                raise NotResumed(f"{_NO_SUCH_SESSION}.")
+            if not terminal.alive and (refusal := next(filter(terminal.shows, _NO_SUCH_SESSION), None)):
+                raise NotResumed(f"{refusal}.")
             return "idle" in states(terminal) and terminal.shows(f"{_MODEL} default")
 
         try:

@@ -16,7 +16,7 @@ from ...model.script import Turn
 from ...run.manifest import Session
 from ...scenarios.case import Case
 from ..base import Conversation
-from ..fault_support import FaultSupport, Move
+from ..fault_support import SERVER_ERROR, FaultSupport, Move
 from .conversation import MindConversation
 from .identities import pair
 from .operations import OPERATOR_CASES, operational_cases
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # The real status of session_cleanup_pending is not known. Any status must leave the outcome open.
 _STATUSES = {
+    SERVER_ERROR: 500,
     "session_cleanup_pending": 409,
     "session_busy": 409,
     "owner_mismatch": 403,
