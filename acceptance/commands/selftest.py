@@ -16,7 +16,7 @@ from ..errors import ExitStatus, UsageError
 from ..report.text import counted, printable
 from ..selftest.catalogue import Defect, all_defects, missing_for, select
 from ..selftest.results import Results, as_expected, gather
-from ..selftest.trials import Runner, Trial, plan_trials, without_defects
+from ..selftest.trials import Trial, plan_trials, run_trials
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -43,7 +43,7 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     if not (defects := [defect for defect in defects if defect.target not in left_out]):
         raise UsageError(" ".join(left_out.values()))
     started, trials = time.monotonic(), plan_trials(defects, whole=not only)
-    _run(trials, without_defects(catalogue), jobs or 2 * _cores())
+    _run(trials, {defect.variable for defect in catalogue}, jobs or 2 * _cores())
     results = gather(trials, left_out, whole=not only)
     if as_json:
         click.echo(results.model_dump_json(indent=2))
@@ -52,24 +52,24 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     return results.exit_status
 
 
-def _run(trials: Sequence[Trial], environment: dict[str, str], jobs: int) -> None:
+def _run(trials: Sequence[Trial], variables: set[str], jobs: int) -> None:
     """Only the directories of runs that went wrong are kept."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    runner = Runner(Path(tempfile.mkdtemp(prefix="wipecheck-selftest-")), environment)
+    folder = Path(tempfile.mkdtemp(prefix="wipecheck-selftest-"))
     kept = []
     try:
-        with closing(runner.run_all(trials, jobs)) as ending:
+        with closing(run_trials(trials, folder, jobs, variables)) as ending:
             for count, trial in enumerate(ending, 1):
                 note = ""
                 if as_expected(trial):
-                    shutil.rmtree(runner.directory(trial), ignore_errors=True)
+                    shutil.rmtree(folder / trial.name, ignore_errors=True)
                 else:
                     kept.append(trial)
-                    note = f" went wrong: see {runner.directory(trial)}"
+                    note = f" went wrong: see {folder / trial.name}"
                 click.echo(f"[{count}/{len(trials)}] {trial.name}{note}", err=True)
     finally:
         if not kept:
-            shutil.rmtree(runner.folder, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _cores() -> int:

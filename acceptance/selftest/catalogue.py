@@ -65,5 +65,5 @@ def _ask_the_mind_standin() -> str:
     listed = subprocess.run(command, capture_output=True, text=True, check=False)
     if listed.returncode:
         cause = listed.stderr.strip().rpartition("\n")[2]
-        raise WipecheckError(f"The stand-in could not list its defects ({cause}). Reinstall wipecheck.")
+        raise WipecheckError(f"The stand-in could not list its defects. {cause}")
     return listed.stdout

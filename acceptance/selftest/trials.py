@@ -1,18 +1,25 @@
-"""Runs the harness as a user would, in many processes at once, and reads back each report."""
+"""Runs the harness many times at once, each run in a process of its own, and reads back each report."""
 
+import multiprocessing
 import os
-import subprocess
 import sys
-import threading
-from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Collection, Generator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from .. import cli
+from ..commands import run as _loaded_once_for_all_runs  # noqa: F401
 from ..report.model import Report
 from .catalogue import Defect, RunKind
 
-_FLAGS = {"deletion": [], "exit-summary": ["--exit-summary"], "faults": ["--faults"]}
+_FLAGS: dict[RunKind, list[str]] = {
+    "deletion": [],
+    "exit-summary": ["--exit-summary"],
+    "faults": ["--faults"],
+}
 
 
 @dataclass
@@ -43,57 +50,55 @@ def plan_trials(defects: Sequence[Defect], *, whole: bool) -> list[Trial]:
     return clean + [Trial(each.target, each.run, [each.expected], each.strict, each) for each in defects]
 
 
-@dataclass
-class Runner:
-    folder: Path
-    environment: Mapping[str, str]
-    _children: list[subprocess.Popen[str]] = field(default_factory=list)
-    _starting: threading.Lock = field(default_factory=threading.Lock)
-    _stopped: bool = False
+def run_trials(
+    trials: Sequence[Trial], folder: Path, jobs: int, variables: Collection[str]
+) -> Generator[Trial, None, None]:
+    """Gives each trial as it ends. Closing the generator ends the rest.
 
-    def run_all(self, trials: Sequence[Trial], jobs: int) -> Generator[Trial, None, None]:
-        """Gives each trial as it ends. Closing the iterator ends the rest."""
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                for future in as_completed([pool.submit(self._run, trial) for trial in trials]):
-                    yield future.result()
-            finally:
-                with self._starting:
-                    self._stopped = True
-                for child in self._children:
-                    child.terminate()
-
-    def directory(self, trial: Trial) -> Path:
-        return self.folder / trial.name
-
-    def _run(self, trial: Trial) -> Trial:
-        directory = self.directory(trial)
-        command = [sys.executable, "-P", "-m", "wipecheck", "--target", trial.target]
-        command += ["--strict"] if trial.strict else []
-        command += [f"--directory={directory}", *_FLAGS[trial.run], *(f"--only={id}" for id in trial.only)]
-        planted = {trial.defect.variable: trial.defect.name} if trial.defect else {}
-        with self._starting:
-            if self._stopped:
-                return trial
-            child = subprocess.Popen(
-                command,
-                env={**self.environment, **planted},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                # Ctrl-C reaches it once, through `terminate`, so that it can tidy up undisturbed.
-                start_new_session=True,
-            )
-            self._children.append(child)
-        trial.complaint = child.communicate()[1].strip().rpartition("\n")[2]
-        if (report := directory / "report.json").exists():
-            trial.report = Report.model_validate_json(report.read_bytes())
-        return trial
+    The runs are forks of this process, since loading the harness is a quarter of a short run's work.
+    """
+    queued = deque(trials)
+    running: dict[BaseProcess, Trial] = {}
+    try:
+        while queued or running:
+            while queued and len(running) < jobs:
+                arguments = (queued[0], folder / queued[0].name, variables)
+                started = multiprocessing.get_context("fork").Process(target=_be_the_harness, args=arguments)
+                started.start()
+                running[started] = queued.popleft()
+            # The run's own forks can hold its sentinel open, hence the timeout.
+            wait([process.sentinel for process in running], timeout=1)
+            for process in [process for process in running if not process.is_alive()]:
+                trial = running.pop(process)
+                process.close()
+                yield _read_outcome(trial, folder / trial.name)
+    finally:
+        for process in running:
+            process.terminate()
+        for process in running:
+            process.join()
 
 
-def without_defects(defects: Sequence[Defect]) -> dict[str, str]:
-    """The user's environment, but for a defect that they may have left switched on."""
-    variables = {defect.variable for defect in defects}
-    return {name: value for name, value in os.environ.items() if name not in variables}
+def _be_the_harness(trial: Trial, folder: Path, variables: Collection[str]) -> None:
+    # Ctrl-C then reaches it only once, through `terminate`, so it can tidy up undisturbed.
+    os.setsid()
+    folder.mkdir()
+    with (folder / "output.txt").open("w") as output:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(output.fileno(), stream.fileno())
+    # The user may have left a defect switched on.
+    for variable in variables:
+        os.environ.pop(variable, None)
+    if trial.defect:
+        os.environ[trial.defect.variable] = trial.defect.name
+    sys.argv[1:] = [f"--target={trial.target}", f"--directory={folder / 'run'}", *_FLAGS[trial.run]]
+    sys.argv += ["--strict"] * trial.strict + [f"--only={check}" for check in trial.only]
+    cli.main()
+
+
+def _read_outcome(trial: Trial, folder: Path) -> Trial:
+    if (report := folder / "run" / "report.json").exists():
+        trial.report = Report.model_validate_json(report.read_bytes())
+    else:
+        trial.complaint = (folder / "output.txt").read_text(errors="replace").strip().rpartition("\n")[2]
+    return trial
