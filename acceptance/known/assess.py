@@ -60,7 +60,8 @@ def _status(rest: Result, findings: list[ReportedFinding], problems: list[Proble
 
 def _reported(finding: Finding, check: Check, known: Known, general: General) -> ReportedFinding:
     reported = ReportedFinding(
-        **finding.model_dump() | {"check": check.id},
+        **finding.model_dump(exclude={"check"}),
+        check=check.id,
         general_path=general.path(finding.path),
         general_location=general.location(finding.location, finding.kind),
     )

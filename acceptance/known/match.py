@@ -13,6 +13,7 @@ from .file import Entry
 class Known:
     def __init__(self, entries: Sequence[Entry], target: str) -> None:
         self._entries = [entry for entry in entries if _fits(entry.target.lower(), target.lower())]
+        self.is_for_others = bool(entries) and not self._entries
         # For each entry that was needed: which of its channels were.
         self._used: dict[Entry, set[str]] = {}
         self._of_check = cache(lambda check: [e for e in self._entries if _fits(e.check, check)])

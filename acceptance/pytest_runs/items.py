@@ -25,7 +25,7 @@ def collect(parent: pytest.Collector, name: str, declared: Runs) -> list[pytest.
     if isinstance(declared.targets, str) or not declared.targets or not declared.runs:
         raise parent.CollectError(f'{name} needs a list of targets, such as ["codex"], and at least one run.')
     return [
-        RunCollector.from_parent(parent, name=f"{name}[{target}-{run}]", target=target, flags=flags)
+        RunCollector.from_parent(parent, name=f"{name}-{target}-{run}", target=target, flags=flags)
         for target in dict.fromkeys(declared.targets)
         for run, flags in declared.runs.items()
     ]

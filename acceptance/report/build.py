@@ -25,13 +25,14 @@ def build_report(run: Run, checks: Sequence[Check], entries: Sequence[Entry], se
     known, general = Known(entries, manifest.target.name), General(manifest, run.directory.path)
     assessed = [assess(check, evidence, known, general, strict=run.options.strict) for check in checks]
     results = [result for result, _ in assessed]
+    statuses = [result.status for result in results]
     looks = evidence.all(Look)[-1:] if run.verifying else evidence.all(Look)
     stops = [] if run.verifying else evidence.all(RunStopped)
     steps = [] if run.verifying else evidence.all(StepEnded)
     report = Report(
         title=one_line(manifest.target.title),
         target=manifest.target,
-        verdict=verdict([*(result.status for result in results), *("unknown" for _ in stops)]),
+        verdict=verdict([*statuses, "unknown"] if stops else statuses),
         checks=results,
         findings=[finding for _, findings in assessed for finding in findings],
         leftover_ids=[leftover for look in looks[-1:] for leftover in _leftover_ids(manifest, look)],
@@ -76,6 +77,8 @@ def _notes(manifest: Manifest) -> Iterator[str]:
 
 def _known_notes(run: Run, known: Known, results: list[CheckResult]) -> Iterator[str]:
     yield from known.stale(results)
+    if known.is_for_others:
+        yield f"The known file has no entry for the target {run.manifest.target.name}."
     if not run.verifying and not run.options.only and (strangers := known.strangers(results)):
         yield f"The known file names checks that this run does not have: {listed(strangers)}."
 

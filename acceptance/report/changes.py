@@ -44,7 +44,9 @@ def changes(old: Report, new: Report) -> Iterator[Change]:
         kinds = {kind for kind, parts in groups.items() if parts}
         if not conclusive and not set(statuses) <= {"skip", "not run"}:
             kinds.add("undecided")
-        for kind in kinds or ("unchanged",):
+        if not kinds:
+            kinds.add("unchanged")
+        for kind in kinds:
             yield Change(kind, id, *statuses, sorted(groups.get(kind, ())))
 
 

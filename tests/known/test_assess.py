@@ -59,7 +59,7 @@ def test_strict_needs_entries_for_recoverable_text_and_honours_them(toy_run):
 
 def test_entries_for_another_target_accept_nothing(toy_run):
     report = toy_run([LOG], known=toy_run([LOG], name="other").accepting_entries)
-    assert (report.verdict, report.notes) == ("fail", [])
+    assert (report.verdict, report.notes) == ("fail", ["The known file has no entry for the target toy."])
 
 
 def test_a_star_is_the_only_wildcard(toy_run):

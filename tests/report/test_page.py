@@ -1,0 +1,145 @@
+"""The page in a real Chromium."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from wipecheck.checks.check import Check, failed
+from wipecheck.evidence.log import Observation
+from wipecheck.evidence.observations import Exchange, Frame, Recording, RunStopped
+
+HOSTILE = "</pre></title><script>window.owned=1</script><img src=x onerror='window.owned=1'>"
+LOG = ("prompt", "home/logs/{id}.log")
+
+
+class Novelty(Observation):
+    said: str
+
+
+@pytest.fixture(scope="module")
+def browser(need):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=need("chromium"))
+
+
+@pytest.fixture
+def opened(browser):
+    requests = []
+
+    def open_page(directory, **settings):
+        page = browser.new_page(offline=True, **settings)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(Path(directory, "report.html").as_uri())
+        return page
+
+    yield open_page
+    for context in browser.contexts:
+        context.close()
+    assert [url for url in requests if not url.startswith("data:") and not url.endswith("/report.html")] == []
+
+
+@pytest.fixture(scope="module")
+def real(wipecheck, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("page") / "run"
+    env = {"MIND_STANDIN_DEFECT": "display-record-left"}
+    return wipecheck("--directory", directory, "--only", "residue.live", env=env)
+
+
+def recorded(name, *outputs, columns=200):
+    lines = [{"version": 2, "width": columns, "height": 5}, *([0, "o", output] for output in outputs)]
+    cast = "".join(f"{json.dumps(line)}\n" for line in lines).encode()
+    return Recording(name=name, path=f"evidence/{name}.cast", started=time.time()), {f"{name}.cast": cast}
+
+
+def test_the_verdict_and_the_failure_come_first_and_each_check_is_listed_once(real, opened):
+    page = opened(real.directory)
+    assert "stand-in" in page.inner_text("body").splitlines()[0]
+    expect(page.locator(".verdict")).to_have_text("Verdict: fail")
+    expect(page.locator("article").first).to_contain_text("residue.live")
+    expect(page.locator("article .leaks").first).to_be_in_viewport()
+    assert page.locator("[data-check] code").all_inner_texts() == list(real.statuses)
+
+
+def test_the_grid_shows_what_went_and_what_stayed(real, opened):
+    rows = opened(real.directory).locator(".grid tbody tr")
+    expect(rows.first).to_contain_text("display-#.log")
+    assert rows.first.locator("td small").all_inner_texts() == ["left", "left", "kept", "kept"]
+    transcripts = rows.filter(has_text="session-#.jsonl")
+    assert transcripts.locator("td small").all_inner_texts() == ["gone", "gone", "kept", "kept"]
+
+
+def test_a_step_opens_by_keyboard_and_shows_its_request_and_its_terminal(real, opened):
+    page = opened(real.directory)
+    page.locator("article").get_by_role("link", name="delete the root").press("Enter")
+    step = page.locator(".step[open]")
+    expect(step).to_contain_text("POST /session/delete")
+    expect(step.locator(".terminal").first).to_contain_text("› 1. No, keep this session")
+    step.locator("summary").press("Enter")
+    expect(step).to_have_count(0)
+
+
+@pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
+def test_it_follows_the_colour_scheme_and_fits_a_narrow_screen(real, opened, scheme, is_dark):
+    page = opened(real.directory, color_scheme=scheme, viewport={"width": 360, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    colours = page.evaluate("['backgroundColor', 'color'].map(name => getComputedStyle(document.body)[name])")
+    paper, ink = (int(re.search(r"\d+", colour)[0]) for colour in colours)
+    assert (paper < ink, abs(paper - ink) > 180) == (is_dark, True)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_whatever_a_target_said_stays_text(toy_run, opened):
+    recording, files = recorded("root", HOSTILE)
+    report = toy_run(
+        [("prompt", f'home/"{HOSTILE}', HOSTILE)],
+        recording,
+        Exchange(sender="target", method="POST", path=HOSTILE, injected="drop the reply"),
+        Frame(name="menu", text=f"Sure?\n{HOSTILE}\n", baseline="Sure?\nYes\n", baseline_path=""),
+        Novelty(said=HOSTILE),
+        RunStopped(reason=HOSTILE, screen=HOSTILE),
+        checks=[Check("toy.check", "", lambda _: failed(f"{HOSTILE}\n{HOSTILE}"))],
+        version=HOSTILE,
+        files=files,
+    )
+    page = opened(report.directory)
+    assert page.locator("script, img").count() == 0
+    for place in ("h1", ".leaks", ".grid", ".step .terminal", "#frames pre ins", "#entries"):
+        expect(page.locator(place)).to_contain_text(HOSTILE)
+    expect(page.locator("#frames pre del")).to_have_text("-Yes")
+    expect(page.locator(".events li", has_text="Novelty")).to_contain_text(HOSTILE)
+    expect(page.locator(".step summary")).to_contain_text("fault: drop the reply")
+    expect(page.locator("article").first).to_contain_text("The run stopped")
+
+
+def test_a_secret_that_is_whole_only_on_the_screen_is_redacted(toy_run, opened):
+    recording, files = recorded("root", "key sk-borr\x1b[1mowed-0123456789 end", columns=20)
+    screen = opened(toy_run((), recording, files=files).directory).locator(".terminal").text_content()
+    assert screen.replace("\n", "") == f"key {'*' * 22} end"
+
+
+def test_a_screenshot_is_embedded_and_a_lost_recording_is_named(toy_run, opened, browser):
+    png = browser.new_page(viewport={"width": 64, "height": 32}).screenshot()
+    recordings = [Recording(name=name, path=f"evidence/{name}", started=0) for name in ("a.png", "b.cast")]
+    page = opened(toy_run((), *recordings, files={"a.png": png}).directory)
+    assert page.locator("img").evaluate("image => image.naturalWidth") == 64
+    expect(page.locator(".step")).to_contain_text("b.cast: cannot be shown")
+
+
+def test_thousands_of_findings_make_a_page_of_bounded_size(toy_run, opened):
+    places = [("prompt", "home/" + "/".join(f"{number:04}")) for number in range(3000)]
+    report = toy_run(places)
+    page = opened(report.directory)
+    assert len(report.findings) == 3000
+    expect(page.locator(".leaks li").last).to_have_text("And 2800 more places, in report.json.")
+    assert page.locator(".grid tbody tr").count() == 200
+
+
+def test_a_run_that_stopped_before_any_session_has_a_page(wipecheck, tmp_path, opened):
+    stopped = wipecheck("--directory", tmp_path / "run", env={"MIND_STANDIN_DEFECT": "no-such-defect"})
+    page = opened(stopped.directory)
+    expect(page.locator(".verdict")).to_have_text("Verdict: unknown")
+    expect(page.locator("article .terminal")).to_contain_text("no-such-defect")
