@@ -50,6 +50,7 @@ class Browser:
         self._error = Error
         self._timeout = timeout
         self._profile = folder / "profile"
+        self._interrupted = False
         with waiting():
             self._playwright = sync_playwright().start()
             try:
@@ -67,17 +68,15 @@ class Browser:
                 self._playwright.stop()
                 raise Stalled("Chromium did not start.", error.message[-2000:]) from None
         self._context.set_default_timeout(timeout * 1000)
-        self._context.add_init_script(_ALWAYS_ONLINE)
         self.page = self._context.pages[0]
+        with self.acting("prepare the page"):
+            self._context.add_init_script(_ALWAYS_ONLINE)
 
     @contextmanager
     def acting(self, aim: str) -> Iterator[None]:
         """Use `page` only inside this. A failure becomes a stall that shows the page's text."""
-        try:
-            with waiting():
-                yield
-        except self._error as error:
-            raise Stalled(f"Could not {aim}: {error.message.splitlines()[0]}", self.text()) from None
+        with waiting(), self._calling(aim):
+            yield
 
     def wait_until(self, condition: Callable[[], Found | None], what: str) -> Found:
         with self.acting(f"wait for {what}"):
@@ -95,15 +94,13 @@ class Browser:
             )
 
     def text(self) -> str:
-        with suppress(self._error):
+        with self._noting_interrupt(), suppress(self._error):
             return self.page.inner_text("body", timeout=2000)
         return ""
 
     def screenshot(self) -> bytes:
-        try:
+        with self._calling("take a screenshot"):
             return self.page.screenshot()
-        except self._error as error:
-            raise Stalled(f"Could not take a screenshot: {error.message.splitlines()[0]}") from None
 
     def storage(self) -> dict[str, str]:
         with self.acting("read local storage"):
@@ -118,10 +115,30 @@ class Browser:
         self.wait_until(lambda: scan_tree(folder, [stamp]).findings, "Chromium to write its local storage")
 
     def close(self) -> None:
-        """Quit as a user would, so that the profile is written out."""
-        with waiting(), suppress(self._error):
+        """Quit as a user would, so that the profile is written out. After Ctrl-C, it has to be killed."""
+        if self._interrupted:
+            return
+        # Playwright raises a bare Exception once its driver has died.
+        with waiting(), suppress(Exception):
             self._context.close()
         self._playwright.stop()
+
+    @contextmanager
+    def _calling(self, aim: str) -> Iterator[None]:
+        try:
+            with self._noting_interrupt():
+                yield
+        except self._error as error:
+            raise Stalled(f"Could not {aim}: {error.message.splitlines()[0]}", self.text()) from None
+
+    @contextmanager
+    def _noting_interrupt(self) -> Iterator[None]:
+        """Ctrl-C ends Playwright's event loop, and any later call would spin for good."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            self._interrupted = True
+            raise
 
 
 def _launcher(command: Sequence[str], folder: Path) -> Path:

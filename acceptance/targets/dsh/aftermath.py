@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from ...evidence.log import Observation
 from ...run.manifest import Session
 from .api import Summary
-from .dialog import REDRAW_SECONDS
+from .page import REDRAW_SECONDS
 from .stores import ARCHIVE_MARK
 
 if TYPE_CHECKING:

@@ -14,6 +14,7 @@ from ...evidence.observations import Answer
 from ...run.frames import record_frame
 from ...run.look import require_in_sandbox
 from ...run.manifest import Session
+from .page import REDRAW_SECONDS
 from .service import Submission
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from .target import Dsh
 
 DELETE_FRAME, STOP_FRAME, GHOST_FRAME = "delete-dialog", "stop-dialog", "ghost-dialog"
-# How long the page gets to show what the host has already answered.
-REDRAW_SECONDS = 10.0
 _SIZE = re.compile(r"\d[\d.,]*\s*(?:[kKMG]i?B|B|bytes)\b")
 
 
@@ -48,7 +47,8 @@ class Outcome(BaseModel):
 
     def answer(self) -> Answer:
         if self.closed and not self.warning:
-            return Answer(kind="deleted", text="The dialog closed with no warning.")
+            flaw = "" if any(sent.ended for sent in self.sent) else "It closed before the host had answered."
+            return Answer(kind="deleted", text="The dialog closed with no warning.", flaw=flaw)
         reply = self.sent[-1].reply if self.sent else None
         text = " ".join(
             filter(None, [f"The reply was {reply}." if reply and reply.status else "", self.warning])

@@ -4,12 +4,15 @@ import time
 from typing import TYPE_CHECKING
 
 from ...drive.browser import Browser, find_chromium
+from ...errors import Stalled
 from ...evidence.observations import Recording
 from ...run.context import Run
 
 if TYPE_CHECKING:
     from playwright.sync_api import Locator
 
+# How long the page gets to show what it already knows.
+REDRAW_SECONDS = 10.0
 # Opens one closed group or fold. Once there is none, returns each session's row and whether it is selected.
 _UNFOLDED_ROWS = """() => {
   const folded = document.querySelector('[data-row-key][aria-expanded="false"]');
@@ -66,12 +69,21 @@ class Page:
             self.browser.wait_until(lambda: self.selected() == session_id, "the session to open")
 
     def choose(self, session_id: str, item: str) -> None:
-        with self.browser.acting("open the session's menu"):
+        with self.browser.acting("use the session's menu"):
             row = self.row(session_id)
             row.hover()
             row.get_by_label("Session actions for").click()
-        with self.browser.acting(f"choose '{item}' in the session's menu (see labels.menu)"):
-            self._page.get_by_role("menuitem", name=item).click()
+            items = self._page.get_by_role("menuitem")
+            items.first.wait_for()
+            wanted = self._page.get_by_role("menuitem", name=item)
+            self.browser.allow(wanted.count, REDRAW_SECONDS)
+            if not wanted.count():
+                offered = "\n".join(items.all_inner_texts())
+                self._page.keyboard.press("Escape")
+                raise Stalled(
+                    f"The session's menu has no item '{item}'. Set labels.menu for this plugin.", offered
+                )
+            wanted.click()
 
     def draft(self, text: str) -> None:
         with self.browser.acting("type into the composer"):

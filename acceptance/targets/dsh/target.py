@@ -89,7 +89,11 @@ class Dsh(Target):
         if self._page is None:
             url = self.service.proxy.url
             self._page = Page(self.run, url, self.api.log_in(self._token, url))
-            self._page.load()
+            try:
+                self._page.load()
+            except Stalled:
+                self._quit_browser()
+                raise
         return self._page
 
     def preflight(self) -> None:

@@ -105,6 +105,15 @@ def test_a_plugin_that_does_not_load_ends_the_run_with_its_error(dsh, tmp_path):
     assert "out of order" in run.stdout
 
 
+def test_ctrl_c_ends_a_run_that_is_driving_the_browser(dsh):
+    running = dsh("--only", "ghost.cleaned")
+    events = running.directory / "evidence/events.jsonl"
+    running.wait(lambda: events.exists() and '"path": "/api/' in events.read_text(), "the page's first call")
+    run = running.stop()
+    assert (run.status, run.report["stopped"]["reason"]) == (3, "It was interrupted.")
+    assert "Traceback" not in run.stderr
+
+
 def test_a_missing_browser_is_refused_before_anything_is_made(dsh):
     run = dsh(env={"WIPECHECK_CHROMIUM": "/no/such/browser"}).finish()
     assert (run.status, run.directory.exists()) == (2, False)

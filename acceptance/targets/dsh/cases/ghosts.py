@@ -10,7 +10,8 @@ from ....evidence.log import Evidence, Observation
 from ....run.context import Run
 from ....run.manifest import Session
 from ....scenarios.case import Case
-from ..dialog import GHOST_FRAME, REDRAW_SECONDS, Dialog, Outcome
+from ..dialog import GHOST_FRAME, Dialog, Outcome
+from ..page import REDRAW_SECONDS
 from ..service import Reply
 from ..stores import ARCHIVE_MARK, CACHE, LOG, WORKSPACE_ENTRY
 from .probes import archive, saved_probe
