@@ -1,5 +1,6 @@
 """One open session of a declared program, whether it draws a full screen or prints lines."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...drive.terminal import ENTER, Terminal, squeezed
@@ -26,6 +27,7 @@ class DeclaredConversation(TerminalConversation):
         self._screen = target.declared.screen
         self._keyboard = target.program.keyboard(terminal, None)
         self._attempt: Attempt | None = None
+        self._resumed = bool(session.ids)
         self.in_turn = False
 
     def send(self, turn: Turn) -> None:
@@ -55,9 +57,11 @@ class DeclaredConversation(TerminalConversation):
         return super().shown()
 
     def entitle(self, title: str) -> None:
-        self._target.program.keyboard(self.terminal, None, title=title).play(
-            self._screen.rename, "screen.rename"
-        )
+        """A model is asked for a title only beside a session's first turn."""
+        model = self._target.declared.model
+        if self._resumed or not (model and "title" in model.stores):
+            keyboard = self._target.program.keyboard(self.terminal, None, title=title)
+            keyboard.play(self._screen.rename, "screen.rename")
         self._target.await_stored(title, "the session's title")
 
     def draft(self, text: str) -> None:
@@ -75,13 +79,13 @@ class DeclaredConversation(TerminalConversation):
         self._attempt.cancel()
 
     def delete(self, way: str) -> Answer:
-        if self._target.declared.delete[way].arguments is not None:
-            if not self.in_turn:
-                self.close()
-        elif self.in_turn and not self._screen.busy:
-            raise Unsupported("The target file has no screen.busy, so no keys are typed during a turn.")
-        self._attempt = Attempt(self._target, way, self.session, self.terminal)
-        return self._attempt.delete()
+        return self._new_attempt(way).delete()
+
+    def start_delete(
+        self, way: str, meanwhile: Callable[[], None] = lambda: None
+    ) -> Callable[[], Answer | None]:
+        (attempt := self._new_attempt(way)).start(meanwhile)
+        return attempt.answer
 
     def close(self) -> None:
         self._tidy_up()
@@ -91,6 +95,16 @@ class DeclaredConversation(TerminalConversation):
         if self._attempt:
             self._attempt.kill()
         super().kill()
+
+    def _new_attempt(self, way: str) -> Attempt:
+        self._tidy_up()
+        if self._target.declared.delete[way].arguments is not None:
+            if not self.in_turn:
+                self.close()
+        elif self.in_turn and not self._screen.busy:
+            raise Unsupported("The target file has no screen.busy, so no keys are typed during a turn.")
+        self._attempt = Attempt(self._target, way, self.session, self.terminal)
+        return self._attempt
 
     def _tidy_up(self) -> None:
         """Put off until now, so that the stores are read at the moment of a delete's answer."""

@@ -1,5 +1,6 @@
 """One attempt to delete, in one of a target file's ways. What matches no pattern is never an answer."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ...drive.terminal import Terminal
@@ -33,29 +34,35 @@ class Attempt:
         self._refusal = way.refused or target.declared.sessions.not_found
         self._keyboard = target.program.keyboard(own, session, stop=lambda: self._refused())
         self._keyboard.before_key = self._watch
-        self._refused, self._deleted, self._asked = (
+        self._refused, self._deleted, self._failed, self._asked = (
             # A new process may have printed its answer already.
             news(own, text, since_start=way.arguments is not None)
-            for text in (self._refusal, way.deleted, way.asks)
+            for text in (self._refusal, way.deleted, way.failed, way.asks)
         )
         self._answer: Answer | None = None
 
-    def delete(self) -> Answer:
+    def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         if self._lead_up():
+            meanwhile()
             self._keyboard.play(self._way.yes, f"{self._key}.yes")
-        if self._way.arguments is not None and not self._way.keys:
-            self._terminal.wait(lambda: not self._terminal.alive, f"the command of {self._key} to end")
-        self._answer = self._terminal.wait(self._outcome, self._awaited())
+
+    def answer(self) -> Answer | None:
+        if not (self._way.is_plain_command and self._terminal.alive):
+            self._answer = self._answer or self._outcome()
         return self._answer
+
+    def delete(self) -> Answer:
+        self.start()
+        return self._terminal.wait(self.answer, self._awaited())
 
     def cancel(self) -> None:
         terminal = self._terminal
         if not self._lead_up():
             raise Stalled(f"{self._key} asked nothing, and said: {self._refused()}", terminal.screen)
         before = terminal.screen
-        self._keyboard.play(self._way.default, f"{self._key}.default")
-        terminal.wait(lambda: terminal.screen != before or not terminal.alive, f"{self._key}.default to act")
-        if self._way.arguments is not None and not self._way.keys:
+        self._keyboard.play(self._way.no, f"{self._key}.no")
+        terminal.wait(lambda: terminal.screen != before or not terminal.alive, f"{self._key}.no to act")
+        if self._way.is_plain_command:
             terminal.wait_exit()
         terminal.settle(0.2)
 
@@ -98,6 +105,8 @@ class Attempt:
         way, status = self._way, self._terminal.exit_status
         if text := self._refused():
             return Answer(kind="refused", text=text)
+        if text := self._failed():
+            return Answer(kind="undecided", text=text)
         if text := self._deleted():
             return Answer(kind="deleted", text=text, flaw=f"It ended with status {status}." if status else "")
         if way.deleted:

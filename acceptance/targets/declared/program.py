@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ...drive.terminal import Terminal
 from ...errors import Stalled
 from ...model.dialect import fill
+from ...run.look import SHORTEST_ID
 from ...run.manifest import Session
 from .keyboard import Keyboard
 from .store import names, own_markers
@@ -26,9 +27,8 @@ def command_words(text: str, folder: Path) -> list[str]:
     """A word that names a file beside the target file is that file, wherever the command then runs."""
 
     def resolved(word: str) -> str:
-        is_local = word.startswith(("./", "../")) or (
-            re.search(r"[./]", word) and os.path.isfile(folder / word)
-        )  # noqa: PTH113
+        is_file = re.search(r"[./]", word) and os.path.isfile(folder / word)  # noqa: PTH113
+        is_local = is_file or word.startswith(("./", "../"))
         return os.path.normpath(folder / word) if is_local else word
 
     return [resolved(os.path.expanduser(fill(word, {"here": str(folder)}))) for word in shlex.split(text)]  # noqa: PTH111
@@ -96,7 +96,7 @@ class Program:
             session
             for session in self._target.run.manifest.sessions
             if any(marker in row for marker in own_markers(session))
-            or any(len(id) >= 8 and names(row, id) for id in session.ids)
+            or any(len(id) >= SHORTEST_ID and names(row, id) for id in session.ids)
         ]
 
     def is_idle(self, terminal: Terminal) -> bool:

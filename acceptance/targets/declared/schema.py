@@ -95,11 +95,16 @@ class Way(Action):
     position: Regex | None = None
     asks: Shown | None = None
     yes: Steps = []
-    default: Steps = [Step("press", "enter")]
+    no: Steps = [Step("press", "enter")]
     deleted: Shown | None = None
     refused: Shown | None = None
+    failed: Shown | None = None
     after_delete: Steps = []
     after_refusal: Steps = []
+
+    @property
+    def is_plain_command(self) -> bool:
+        return self.arguments is not None and not self.keys
 
 
 class Service(Table):

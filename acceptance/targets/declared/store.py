@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...evidence.observations import Record
+from ...run.look import SHORTEST_ID
 from ...run.manifest import Session
 from ...scan import markers_in, open_copy
 from ..stores import quoted, rows_naming, tables
@@ -52,7 +53,9 @@ class Store:
             owners = [session for session in sessions if session.id in ids]
             if owners or declared.id:
                 return owners
-        named = [session for session in sessions if names(path, session.id)]
+        # Some products shorten the id in a file's name.
+        length = SHORTEST_ID if declared.records and not ids else None
+        named = [s for s in sessions if names(path, s.id) or names(Path(path).name, s.id[:length])]
         if named or not declared.records:
             return named
         # A write after the delete can bring a file back without the header that held its id.
@@ -82,18 +85,16 @@ class Store:
             for file in (Path(parent, entry) for entry in entries):
                 path = str(file.relative_to(self._sandbox))
                 wanted = _any_glob(path, declared.records or ANYWHERE) and not path.endswith(_SIDE_FILES)
-                if (
-                    wanted
-                    and not _any_glob(path, declared.tombstones)
-                    and file.is_file()
-                    and not file.is_symlink()
-                ):
+                if wanted and not _any_glob(path, declared.tombstones):
                     (databases if self._read(path, 16) == b"SQLite format 3\0" else files).append(path)
         return sorted(files), sorted(databases)
 
     def _read(self, path: str, size: int = -1) -> bytes:
-        with suppress(FileNotFoundError), (self._sandbox / path).open("rb") as file:
-            return file.read(size)
+        """A link may lead out of the sandbox and a pipe may never end, so only their names count."""
+        place = self._sandbox / path
+        if place.is_file() and not place.is_symlink():
+            with suppress(FileNotFoundError), place.open("rb") as file:
+                return file.read(size)
         return b""
 
 

@@ -21,6 +21,7 @@ from ...run.manifest import Session
 from ...run.options import Options
 from ...scan import scan_tree
 from ..base import BY_ID, Kept, Target, version_in
+from ..fault_support import FaultSupport
 from . import reopening, schema
 from .conversation import DeclaredConversation
 from .deleting import Attempt, frame_name
@@ -66,6 +67,14 @@ class DeclaredTarget(Target):
     @property
     def command(self) -> list[str]:
         return self.options.entrypoint or [*super().command, *self._words]
+
+    @cached_property
+    def faults(self) -> FaultSupport:
+        return (
+            _CommandFaults(self)
+            if self.declared.delete[self.delete_ways[0]].is_plain_command
+            else FaultSupport(self)
+        )
 
     @cached_property
     def _store(self) -> Store:
@@ -155,7 +164,8 @@ class DeclaredTarget(Target):
     def await_stored(self, marker: str, what: str) -> None:
         if not poll(lambda: self._places_of(marker), self.run.timeout, interval=0.2):
             raise Stalled(
-                f"Waited {self.run.timeout:g} s for {what} to be stored. Check model.stores and screen.rename."
+                f"Waited {self.run.timeout:g} s for {what} to be stored. "
+                "Check model.stores and screen.rename."
             )
 
     def records(self, sessions: Sequence[Session]) -> list[Record]:
@@ -180,7 +190,7 @@ class DeclaredTarget(Target):
         return [Path.home() / path for path in paths]
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
-        """Through the product, which has the credentials. Its word counts, since nothing else can be asked."""
+        """Through the product, which has the credentials."""
         self.prepare()
         for session in self.run.manifest.identified():
             if session.deleted or not self.records([session]):
@@ -203,6 +213,11 @@ class DeclaredTarget(Target):
 
     def _places_of(self, marker: str) -> list[str]:
         return sorted({finding.path for finding in scan_tree(self.run.sandbox.path, [marker]).findings})
+
+
+class _CommandFaults(FaultSupport):
+    def has_reached(self, session: Session, database: Path) -> bool | None:
+        raise Unsupported("A command that is still starting cannot be told from one that waits at the lock.")
 
 
 def _dialect(model: schema.Model) -> Dialect:

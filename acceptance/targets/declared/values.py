@@ -69,7 +69,8 @@ class Step:
         step = cls(verb.lower(), argument)
         if step.verb not in VERBS:
             raise ValueError(
-                f'A step starts with a verb, as in "enter /delete", not with "{verb}". {suggestion(verb, VERBS)}'
+                f'A step starts with a verb, as in "enter /delete", not with "{verb}". '
+                + suggestion(verb, VERBS)
             )
         if not argument.strip():
             raise ValueError(f'"{verb}" needs something after it, as in "enter /delete" or "press enter".')

@@ -1,0 +1,131 @@
+import re
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wipecheck.errors import UsageError
+from wipecheck.targets.declared.loading import MAX_BYTES, read_declaration
+
+VALID = """\
+command = "toy"
+
+[env]
+URL = "{model_url}"
+
+[model]
+format = "gemini"
+
+[screen]
+ready = "re:^> $"
+
+[sessions]
+resume = { arguments = "--resume {id}" }
+not_found = "No such"
+
+[delete.command]
+arguments = "rm {id}"
+deleted = "Gone"
+
+[delete.menu]
+keys = [
+  "enter /sessions",
+  "press x",
+]
+deleted = "Done"
+
+[[kept]]
+path = "home/a"
+reason = "Why."
+source = "Where."
+
+[[kept]]
+path = "home/b"
+reason = "Because."
+source = "There."
+"""
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("loading") / "toy.toml"
+
+    def read(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_declaration(path)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "place", "advice"),
+    [
+        ("ready =", "redy =", "line 10: screen.redy", "Did you mean ready?"),
+        ("[screen]", "[Screen]", "line 9: Screen", "Did you mean screen?"),
+        ('deleted = "Done"', 'delted = "Done"', "line 25: delete.menu.delted", "Did you mean deleted?"),
+        ('deleted = "Done"', 'deleted = " "', "line 25: delete.menu.deleted", "matches an empty screen"),
+        ('deleted = "Done"', 'asks = "Sure?"', "line 25: delete.menu.asks", "asks and yes go together"),
+        ('deleted = "Done"', "timeout = 5", "line 25: delete.menu.timeout", "above the first [table]"),
+        ('"gemini"', '"gemeni"', "line 7: model.format", "Did you mean gemini?"),
+        ("re:^> $", "re:(", "line 10: screen.ready", "no regular expression"),
+        ("press x", "pres x", "line 23: delete.menu.keys", "Did you mean press?"),
+        ("press x", "press esc", "line 23: delete.menu.keys", "Did you mean escape?"),
+        ("press x", "press down x", "line 21: delete.menu.keys", "could delete the wrong one"),
+        ("{model_url}", "{modelurl}", "line 4: env.URL", "Did you mean {model_url}?"),
+        ('"{model_url}"', "1", "line 4: env.URL", "Put it in quotes"),
+        ("{model_url}", "x", "line 6: model", "Nothing points the program"),
+        ("rm {id}", "rm --all", "line 17: delete.command.arguments", "has to be told the session"),
+        ("delete.command", "delete.cli", "line 16: delete.cli", "Name it delete.command"),
+        ('not_found = "No such"', "", "line 13: sessions.resume", "Add sessions.not_found"),
+        ('{ arguments = "--resume {id}" }', '"--resume {id}"', "line 13: sessions.resume", "{ arguments ="),
+        ('"home/b"', '"~/b"', "line 33: kept.path", 'Try "home/b"'),
+        ('source = "There."', "", "line 32: kept.source", "It is missing"),
+        ("[env]\nURL", '[files]\n"home/../../x"', "line 4: files.home/../../x", "starts at the sandbox"),
+        ('"toy"', '"toy \'"', "line 1: command", "No closing quotation"),
+        ('"toy"', "toy", "line 1, column", "not valid TOML"),
+        ('"Gone"', r'"re:\d"', "line 18, column", "'single quotes'"),
+    ],
+)
+def test_a_mistake_is_named_by_key_and_line_with_the_way_out(read, right, wrong, place, advice):
+    with pytest.raises(UsageError) as refusal:
+        read(VALID.replace(right, wrong))
+    first = str(refusal.value).splitlines()[0]
+    assert place in first
+    assert advice in first
+
+
+def test_a_file_saved_on_windows_reads_the_same(read):
+    assert read(b"\xef\xbb\xbf" + VALID.replace("\n", "\r\n").encode()) == read(VALID)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (VALID.encode("utf-16"), "not UTF-8"),
+        ("#" * (MAX_BYTES + 1), "larger than"),
+        ("a = " + "[" * 5000, "nested"),
+    ],
+    ids=["utf-16", "large", "deep"],
+)
+def test_an_unusable_file_is_refused_with_the_cause(read, content, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(content)
+
+
+def test_every_example_in_the_starter_is_valid(read, starter):
+    text = re.sub(r'(?m)^# (\[[\w.\[\]]+\]$|[\w"/.-]+ = )', r"\1", starter)
+    declared = read(text.replace('"fake"', '"{service_url}"'))
+    assert declared.service and declared.kept and declared.model.shell and "menu" in declared.delete
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, VALID.count("\n")),
+    st.sampled_from(["", "1", "[]", "[1]", "{}", "{ a = 1 }", "[[1]]", "[{}]", '""', "'{x}'", "nan", "true"]),
+)
+def test_any_value_anywhere_is_accepted_or_explained(read, number, value):
+    lines = VALID.split("\n")
+    lines[number] = value and f"{lines[number].partition('=')[0].strip('[] ') or 'x'} = {value}"
+    with suppress(UsageError):
+        assert read("\n".join(lines)).command

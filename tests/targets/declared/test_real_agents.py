@@ -1,0 +1,40 @@
+"""One run of each real agent that a target file in this project drives, at its tested version."""
+
+from pathlib import Path
+
+import pytest
+
+PI = Path(__file__).parents[3] / "examples/pi.toml"
+
+
+@pytest.fixture
+def run_real(wipecheck, need):
+    def run(program, target):
+        need(program)
+        outcome = wipecheck("--target", target, "--directory", "run", "--timeout", "240")
+        assert "unknown" not in outcome.statuses.values(), outcome.stdout + outcome.stderr
+        assert outcome.status == 1
+        failed = {check for check, status in outcome.statuses.items() if status == "fail"}
+        return failed, {f["path"] for f in outcome.report["findings"] if f["kind"] == "live"}
+
+    return run
+
+
+def test_gemini(run_real):
+    failed, paths = run_real("gemini", "gemini")
+    ways = ("command", "number", "browser")
+    by_way = {f"{check}.{way}" for check in ("delete.busy", "residue.live") for way in ways}
+    assert failed == {"local.gone", "residue.live", *by_way}
+    assert "home/.gemini/tmp/workspace/logs.json" in paths
+
+
+def test_opencode(run_real):
+    failed, paths = run_real("opencode", "opencode")
+    assert failed == {"delete.busy", "delete.busy.command", "residue.live", "residue.live.command"}
+    assert "home/.local/state/opencode/prompt-history.jsonl" in paths
+
+
+def test_pi(run_real):
+    failed, paths = run_real("pi", PI)
+    assert failed == {"delete.busy", "residue.live"}
+    assert [path.startswith("tmp/pi-bash-") for path in paths] == [True]

@@ -1,0 +1,56 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from wipecheck.run.manifest import Session
+from wipecheck.targets.declared.schema import Sessions
+from wipecheck.targets.declared.store import Store
+
+PARENT, CHILD = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
+MARKER = "abcdefghijklmnopqrs1"
+
+
+def store(sandbox, files, **keys):
+    for path, text in files.items():
+        (sandbox / path).parent.mkdir(parents=True, exist_ok=True)
+        (sandbox / path).write_text(text)
+    return Store(sandbox, Sessions.model_validate(keys))
+
+
+def recorded(found, id):
+    session = Session(role="root", name="root", ids=[id], markers={"prompt": MARKER})
+    return [str(record) for record in found.records([session])]
+
+
+@pytest.mark.parametrize(
+    ("path", "id"),
+    [
+        (f"home/a/2026_{CHILD}.jsonl", CHILD),
+        (f"home/{PARENT}/{CHILD}.json", CHILD),
+        ("home/s17/chat.json", "s17"),
+    ],
+)
+def test_the_id_comes_from_the_path_by_default(tmp_path, path, id):
+    found = store(tmp_path, {path: MARKER, "home/history": MARKER, "home/s170/chat.json": "other"})
+    assert found.ids_beside(MARKER) == {id}
+    assert recorded(found, id) == [path]
+
+
+def test_a_file_that_came_back_without_its_header_is_a_record(tmp_path):
+    files = {"home/s/a": f"id=one {MARKER}", "home/s/b": MARKER, "home/s/c": f"id=two {MARKER}"}
+    assert recorded(store(tmp_path, files, records=["home/s/*"], id=r"id=(\w+)"), "one") == [
+        "home/s/a",
+        "home/s/b",
+    ]
+
+
+def test_rows_count_and_tombstones_do_not(tmp_path):
+    found = store(tmp_path, {"home/gone/x1": ""}, tombstones=["deleted", "home/gone/*"])
+    with closing(sqlite3.connect(tmp_path / "home/db")) as database:
+        database.executescript(
+            f"""CREATE TABLE chats AS SELECT 'x1' AS id; CREATE TABLE deleted AS SELECT 'x1' AS id;
+            CREATE TABLE messages AS SELECT 'm1' AS id, 'x1' AS session_id, 'say {MARKER}' AS text"""
+        )
+    assert found.ids_beside(MARKER) == {"x1"}
+    assert recorded(found, "x1") == ["home/db › table chats", "home/db › table messages"]
