@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 from xml.etree import ElementTree
 
 import psutil
@@ -31,7 +30,7 @@ def results(folder):
 def socket_gateway(tmp_path):
     """execnet's own server, which works in another folder than the controller."""
     (far := tmp_path / "far").mkdir()
-    command = [sys.executable, find_spec("execnet.script.socketserver").origin, "127.0.0.1:0"]
+    command = [sys.executable, "-m", "execnet.script.socketserver", "127.0.0.1:0"]
     env = os.environ | {"MIND_STANDIN_DEFECT": "ghost-row", "TMPDIR": str(far)}
     with subprocess.Popen(command, cwd=far, env=env, stdout=subprocess.DEVNULL) as server:
         try:

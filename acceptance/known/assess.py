@@ -59,11 +59,13 @@ def _status(rest: Result, findings: list[ReportedFinding], problems: list[Proble
 
 
 def _reported(finding: Finding, check: Check, known: Known, general: General) -> ReportedFinding:
+    path, location, channel = general.finding(finding)
     reported = ReportedFinding(
         **finding.model_dump(exclude={"check"}),
         check=check.id,
-        general_path=general.path(finding.path),
-        general_location=general.location(finding.location, finding.kind),
+        general_path=path,
+        general_location=location,
+        general_channel=channel,
     )
     reported.accepted = known.reason_for_finding(reported)
     return reported

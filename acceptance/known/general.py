@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from ..checks.check import Finding
 from ..report.text import one_line
 from ..run.manifest import Manifest
 
@@ -27,8 +28,8 @@ _HEX = re.compile(r"[0-9a-f]{8,}|(?=.*\d)[0-9a-f]{6,}")
 _WORD = re.compile(r"(?:[A-Z]?[a-z]{1,19}|[A-Z]{1,19}|[A-Z]{2,}[a-z]{3,})(?:[A-Z][a-z]{2,})*(?:Id|ID|DB)?")
 _NUMBERED_WORD = re.compile(r"(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})\d{1,3}")
 _SERIES = re.compile(r"#(?:[-_.:]?#)+")
-# Which of these holds a deleted row is up to SQLite's allocator.
-_OLD_PAGE = re.compile(r"^(?:free space in page|free page|superseded page) #")
+_OLD_PAGE = re.compile(r"(?:free space in|free|superseded|journal copy of) page #|WAL frame # \(page #\)")
+_SIDE_FILE = re.compile(r"-(?:wal|journal)$")
 _OFFSET = re.compile(r" and its overflow| › (?:line|byte) #")
 
 
@@ -46,9 +47,13 @@ class General:
         self._values = _any_of([str(directory), *manifest.markers(), *filter(_is_made_up, keys)])
         self.path = cache(self._path)
 
-    def location(self, location: str, kind: str) -> str:
-        general = self.sentence(location)
-        return _OFFSET.sub("", _OLD_PAGE.sub("unused page #", general)) if kind == "recoverable" else general
+    def finding(self, finding: Finding) -> tuple[str, str, str]:
+        """Its path, location and channel."""
+        path, location = self.path(finding.path), self.sentence(finding.location)
+        if finding.kind == "recoverable" and (page := _OLD_PAGE.match(location)):
+            # Which deleted rows survive, and in which of SQLite's files, depends on when it checkpoints.
+            return _SIDE_FILE.sub("", path), "old page #" + _OFFSET.sub("", location[page.end() :]), "*"
+        return path, location, finding.channel
 
     def sentence(self, text: str) -> str:
         """Short numbers stay, as they are statuses and counts."""

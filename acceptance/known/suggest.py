@@ -28,7 +28,7 @@ def _entries(report: Report) -> Iterator[str]:
                 path=first.general_path,
                 location=first.general_location,
                 kind=first.kind,
-                channels=sorted({finding.whose for finding in leak.findings}),
+                channels=sorted({finding.general_whose for finding in leak.findings}),
                 reason=first.tolerated or reason,
             )
 

@@ -55,5 +55,5 @@ def _parts(report: Report, check: CheckResult | None) -> set[Part]:
     if check is None:
         return set()
     parts = {Part(problem.general) for problem in check.problems}
-    parts |= {Part(f"{f.general_place} ({f.kind})", f.whose) for f in report.findings_of(check)}
-    return parts or ({Part("A warning.")} if check.status == "warn" else set())
+    parts |= {Part(f"{f.general_place} ({f.kind})", f.general_whose) for f in report.findings_of(check)}
+    return parts or ({Part("A warning; the report has its detail.")} if check.status == "warn" else set())

@@ -24,7 +24,7 @@ class Leak:
 
     @property
     def when(self) -> str:
-        seen = max((finding.seen for finding in self.findings), key=len)
+        seen = self.findings[0].seen
         return seen[0] if len(seen) == 1 else f"first {seen[0]}, last {seen[-1]}"
 
     @property

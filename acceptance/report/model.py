@@ -26,11 +26,16 @@ class Problem(BaseModel):
 class ReportedFinding(Finding):
     general_path: str
     general_location: str
+    general_channel: str
     accepted: str = ""
 
     @property
     def whose(self) -> str:
         return f"{self.session}.{self.channel}"
+
+    @property
+    def general_whose(self) -> str:
+        return f"{self.session}.{self.general_channel}"
 
     @property
     def general_place(self) -> str:

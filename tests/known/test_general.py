@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from wipecheck.checks.check import Finding
 from wipecheck.known.general import General
 from wipecheck.run.manifest import Manifest, Session, TargetFacts
 
@@ -47,7 +48,7 @@ def test_nothing_else_is(path):
 
 
 def test_positions_go_while_names_statuses_and_counts_stay():
-    assert general.location("table t_2, column body, row 7 › base64", "live") == (
+    assert general.sentence("table t_2, column body, row 7 › base64") == (
         "table t_2, column body, row # › base64"
     )
     assert general.sentence("It answered 500 to 2 requests from pid 7 after 1.25 s.") == (
@@ -56,8 +57,17 @@ def test_positions_go_while_names_statuses_and_counts_stay():
 
 
 def test_the_pages_that_sqlite_happens_to_choose_are_one_place():
-    places = ["free page 3", "free space in page 12 › line 2", "superseded page 4 and its overflow"]
-    assert {general.location(place, "recoverable") for place in places} == {"unused page #"}
+    def form(path, location, channel="prompt"):
+        whose = {"marker": "", "role": "root", "session": "root", "channel": channel}
+        return general.finding(Finding(**whose, path=path, location=location, kind="recoverable", seen=[]))
+
+    assert {
+        form("a.db", "free page 3"),
+        form("a.db", "free space in page 12 › line 2", "reply"),
+        form("a.db", "superseded page 4 and its overflow"),
+        form("a.db-wal", "WAL frame 9 (page 2)"),
+    } == {("a.db", "old page #", "*")}
+    assert form("store/LOG", "byte 7") == ("store/LOG", "byte #", "prompt")
 
 
 def test_random_names_of_the_usual_kinds_have_one_form():

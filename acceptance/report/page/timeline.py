@@ -76,7 +76,8 @@ def timeline(evidence: Evidence, redact: Callable[[str], str]) -> list[Step]:
     names = {id: f"‹{session.name}›" for session in sessions for id in session.ids}
     names |= {marker: f"‹{s.name} {channel}›" for s in sessions for channel, marker in s.markers.items()}
     for step in steps:
-        for event in (event for event in step.events if event["event"] != "StepEnded"):
+        # An exchange is logged when it ends, but has the time at which it began.
+        for event in sorted((e for e in step.events if e["event"] != "StepEnded"), key=lambda e: e["at"]):
             text = _shortened(redact(_describe(_named(event, names))))
             row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, _fault(event))
             last = step.rows[-1] if step.rows else None
