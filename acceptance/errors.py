@@ -35,6 +35,10 @@ class TurnCut(Stalled):
     """The product ended a turn without its reply."""
 
 
+class OpenElsewhere(Stalled):
+    """The product will not let a second process work on a session."""
+
+
 class Unsupported(WipecheckError):
     """The target has no such feature. The checks that need it are skipped with this reason."""
 

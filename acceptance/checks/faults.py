@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import PurePath
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,9 +10,14 @@ from pydantic import BaseModel
 from ..errors import NotObserved
 from ..evidence.log import Evidence, Observation
 from ..evidence.observations import Answer, Record
-from .check import Check, Result, failed_if_any, listed, passed, unknown
+from .check import Check, Result, Status, failed_if_any, listed, passed, unknown
 
 When = Literal["before", "fault", "recovery", "repeat", "restart", "end"]
+
+
+def _place(record: Record) -> str:
+    """Without its folders, which the evidence has."""
+    return str(record.model_copy(update={"path": PurePath(record.path).name}))
 
 
 class Standing(BaseModel):
@@ -24,10 +30,10 @@ class Standing(BaseModel):
 
     @property
     def remains(self) -> list[str]:
-        return [*map(str, self.records), *(["the service"] if self.turns else [])]
+        return [*map(_place, self.records), *(["the service"] if self.turns else [])]
 
     def losses(self, earlier: "Standing", *, remote: bool = True) -> list[str]:
-        lost = [str(record) for record in earlier.records if record not in self.records]
+        lost = [_place(record) for record in earlier.records if record not in self.records]
         if not self.unclear:
             lost += ["its text"] if set(earlier.markers) - set(self.markers) else []
             lost += ["its turns in the service"] if remote and set(earlier.turns) - set(self.turns) else []
@@ -97,7 +103,7 @@ def fault_check(name: str, expected: str, *rules: Rule) -> Check:
 def _judge(evidence: Evidence, check: str, rules: list[Rule]) -> Result:
     # A session is tried again only when its fault did not fire, so the last for each store counts.
     sessions = {state.subject: state.session for state in evidence.some(FaultState, check=check)}
-    results = []
+    results: list[tuple[Status, str]] = []
     for subject, session in sessions.items():
         try:
             result = _judge_trial(Trial(evidence, session), rules)

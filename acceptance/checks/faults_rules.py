@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..drive.terminal import squeezed
 from ..evidence.observations import Cause, Exchange, ModelRequest
 from .check import listed
 from .faults import FaultState, Rule, Tolerated, Trial, When
@@ -30,15 +31,18 @@ def stays_undecided(trial: Trial, when: When = "fault") -> Iterator[str]:
 
 def is_finished(trial: Trial) -> Iterator[str]:
     """Once the fault is lifted, a recovery, or else a second delete, finishes the job."""
-    end = trial.at("end")
+    end, earlier = trial.at("end"), trial.states[-2]
+    if earlier.answer and earlier.answer.kind == "deleted" and earlier.own.remains:
+        # A false success, which has been reported as that.
+        return
     if end.answer and end.answer.kind != "deleted":
         yield f"With the fault lifted, it could not finish the delete: {end.answer.text}"
     elif not end.answer and end.own.remains:
         yield f"With the fault lifted, it could not be deleted again. It is in {listed(end.own.remains, 3)}."
     elif end.intent:
         yield "The request is still pending after its success."
-    if end.intent is not None and len(end.deletes) > 1:
-        yield f"One confirmation led to {len(end.deletes)} delete requests."
+    if earlier.intent and len(end.deletes) > len(earlier.deletes):
+        yield "It sent the delete again, where it should only have looked it up."
 
 
 def deletes_nothing(trial: Trial) -> Iterator[str]:
@@ -60,7 +64,7 @@ def sends_nothing(trial: Trial) -> Iterator[str]:
 
 def shows_rejection(code: str) -> Rule:
     def rule(trial: Trial) -> Iterator[str]:
-        if (answer := trial.answer("fault")).kind != "refused" or code not in answer.text:
+        if (answer := trial.answer("fault")).kind != "refused" or code not in squeezed(answer.text):
             yield f"It did not show a rejection with {code}: {answer.text}"
         if len(trial.at("fault").deletes) > 1:
             yield "It sent the delete again by itself."

@@ -14,7 +14,7 @@ from ...evidence.observations import Answer
 from ...model.script import Shell, Spawn, Turn
 from ...model.words import to_words
 from ...run.context import Run
-from ...run.look import digest, read_records, require_in_sandbox
+from ...run.look import LONGEST_SETTLING, digest, read_records, require_in_sandbox
 from ...run.manifest import Session
 from ...targets.base import BY_ID, Conversation
 from ...targets.fault_support import NO_INTENT
@@ -49,10 +49,15 @@ class Attempt:
         self.cleanup.callback(conversation.kill)
         return conversation
 
-    def begin(self, *, family: bool = False, patience: float | None = None, note: bool = True) -> None:
-        """Hold a fresh session. With `family`, it runs a tool and a sub-agent, so every store has it."""
+    def begin(self, *, family: bool = False, patience: float | None = None) -> None:
+        self.hold_session(family=family, patience=patience)
+        self.note("before")
+
+    def hold_session(self, *, family: bool, patience: float | None) -> None:
+        """With `family`, it runs a tool and a sub-agent, so that every store has it."""
         run, target = self.run, self.run.target
         self.session = session = self.new_session()
+        self._impatient = bool(patience)
         self._earlier_look_ups = len(self.support.look_ups())
         self.conversation = self.own(
             self.support.open_impatient(session, patience) if patience else target.open(session)
@@ -68,14 +73,17 @@ class Attempt:
             target.identify(child, childs_turn)
             if not child.ids:
                 raise Stalled("The model started no sub-agent, which this fault needs.")
-        require_in_sandbox(run, session)
-        # Products write late, and what has yet to be written cannot be missed afterwards.
-        poll(lambda: turn.reply in self.standing().markers, min(run.timeout, 5), 0.1)
-        if note:
-            self.note("before")
 
-    def standing(self) -> Standing:
-        return standings(self.run, [self.session])[self.session.name]
+    def stored(self) -> dict[str, Standing]:
+        """The standings, once the session's reply is in its record. Products write late."""
+        found: dict[str, Standing] = {}
+
+        def written() -> bool:
+            found.update(standings(self.run, [self.session, *self.bystanders]))
+            return self.session.markers["reply"] in found[self.session.name].markers
+
+        poll(written, min(self.run.timeout, LONGEST_SETTLING), interval=0.1)
+        return found
 
     def add_bystander(self) -> Conversation:
         other = self.new_session("-bystander")
@@ -92,7 +100,7 @@ class Attempt:
         run, session, support = self.run, self.session, self.support
         if answer and answer.kind == "deleted":
             note_deleted(run, session)
-        bystanders = standings(run, [session, *self.bystanders])
+        bystanders = self.stored() if when == "before" else standings(run, [session, *self.bystanders])
         look_ups = support.look_ups()[self._earlier_look_ups :]
         intent = support.intent(session) if support.saves_intent else None
         state = FaultState(
@@ -117,6 +125,10 @@ class Attempt:
             self.conversation.close()
         return ask_to_delete(self.run, self.session, self.way, self.conversation)
 
+    def start_delete(self, meanwhile: Callable[[], None] = lambda: None) -> Callable[[], Answer | None]:
+        require_in_sandbox(self.run, self.session)
+        return self.conversation.start_delete(self.way, meanwhile)
+
     def delete_under(self, fault: Fault) -> tuple[Answer, Injection]:
         with self.support.proxy.inject(fault, self.session) as injection:
             return self.delete(), injection
@@ -134,7 +146,7 @@ class Attempt:
     def held(self, fault: Fault) -> Iterator[tuple[Injection, Callable[[], Answer | None]]]:
         """Confirm the delete, and enter the block once the proxy holds its request or its reply."""
         with self.support.proxy.inject(fault, self.session) as injection:
-            answered = self.conversation.start_delete(self.way)
+            answered = self.start_delete()
             self.wait(lambda: injection.fired or answered(), "the delete to reach the proxy")
             yield injection, answered
 
@@ -182,7 +194,8 @@ class Attempt:
         if latest.intent:
             if latest.own.turns:
                 self.support.deliver(self.session)
-            self.restart()
+            if self._impatient or not self.conversation.alive:
+                self.restart()
             answer = self.support.recover(self.conversation, latest.intent)
         elif read_records(run, [self.session]):
             self.conversation.close()

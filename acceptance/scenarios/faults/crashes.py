@@ -18,6 +18,8 @@ from .locks import write_lock
 
 # Where the order of its stores is unknown, a delete that changes no record for this long is at the lock.
 _STILL_SECONDS = 1.0
+# One that has changed none yet may only be slow to begin.
+_STARTING_SECONDS = 3.0
 
 
 def _crash_at_proxy(attempt: Attempt, fault: Fault) -> None:
@@ -43,7 +45,7 @@ def _crash_at_stores(attempt: Attempt) -> None:
                     injection.release()
             else:
                 lock.enter_context(write_lock(attempt.run, database))
-                answered = attempt.conversation.start_delete(attempt.way)
+                answered = attempt.start_delete()
             reached = _reached(attempt, database)
             attempt.wait(lambda: answered() or reached(), f"the delete to reach {database.name}")  # noqa: B023
             early = answered()
@@ -61,15 +63,15 @@ def _crash_now(attempt: Attempt, undo: ExitStack) -> None:
 
 def _reached(attempt: Attempt, database: Path) -> Callable[[], bool]:
     family = attempt.run.manifest.family(attempt.session.name)
-    records, since = read_records(attempt.run, family), time.monotonic()
+    records, due = attempt.latest.own.records, time.monotonic() + _STARTING_SECONDS
 
     def reached() -> bool:
-        nonlocal records, since
+        nonlocal records, due
         if (known := attempt.support.has_reached(attempt.session, database)) is not None:
             return known
         if (now := read_records(attempt.run, family)) != records:
-            records, since = now, time.monotonic()
-        return time.monotonic() - since > _STILL_SECONDS
+            records, due = now, time.monotonic() + _STILL_SECONDS
+        return time.monotonic() > due
 
     return reached
 

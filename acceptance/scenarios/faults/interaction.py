@@ -57,7 +57,7 @@ def _change_session(attempt: Attempt) -> None:
 
     attempt.require_intent()
     attempt.begin()
-    attempt.note("fault", attempt.outcome(attempt.conversation.start_delete(attempt.way, change)))
+    attempt.note("fault", attempt.outcome(attempt.start_delete(change)))
 
 
 CASES = [

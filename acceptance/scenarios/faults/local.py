@@ -9,7 +9,7 @@ from pathlib import Path
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
 from ...drive.injection import HELD_REPLY
-from ...errors import Unsupported
+from ...errors import OpenElsewhere, Unsupported
 from ...evidence.observations import Answer
 from ...run.look import digest, watch
 from ...targets.base import BY_ID
@@ -23,8 +23,8 @@ from .standing import databases, transcript
 
 def each_database(attempt: Attempt, patience: float | None = None) -> Iterator[Path]:
     """Every database that holds a record of a session, each with a fresh session."""
-    attempt.begin(family=True, patience=patience, note=False)
-    found = databases(attempt.run, attempt.standing())
+    attempt.hold_session(family=True, patience=patience)
+    found = databases(attempt.run, attempt.stored()[attempt.session.name])
     if not found:
         raise Unsupported("The product keeps a session in no SQLite database.")
     for number, database in enumerate(found):
@@ -48,7 +48,7 @@ def _plan_not_saved(attempt: Attempt) -> None:
 
 def _hold_transcript(attempt: Attempt) -> None:
     attempt.begin()
-    path = transcript(attempt.run, attempt.session, attempt.standing())
+    path = transcript(attempt.run, attempt.session, attempt.latest.own)
     with writers_lock(attempt.run, [path, *path.parent.glob(f"{path.name}.lock")]):
         _note_local(attempt, attempt.delete(), "Another process held the transcript.")
     attempt.finish()
@@ -80,7 +80,7 @@ def _note_local(attempt: Attempt, answer: Answer, how: str) -> bool:
 def _link_transcript(attempt: Attempt, kind: str, link: Callable[[Path, Path], None]) -> None:
     run = attempt.run
     attempt.begin()
-    path = transcript(run, attempt.session, attempt.standing())
+    path = transcript(run, attempt.session, attempt.latest.own)
     other = run.sandbox.workspace / f"{attempt.session.name}.jsonl"
     run.sandbox.write(other, '{"note": "A file of the user\'s."}\n')
     attempt.guarded[other] = digest(other)
@@ -140,10 +140,21 @@ def _stale_process(attempt: Attempt) -> None:
 
 
 def _delete_from_outside(attempt: Attempt) -> Answer:
-    run, session = attempt.run, attempt.session
-    if BY_ID in run.target.delete_ways:
-        return ask_to_delete(run, session, BY_ID, None)
-    return ask_to_delete(run, session, attempt.way, attempt.own(reopen(run, session)))
+    """One way may refuse an open session where another does not, so each gets its turn."""
+    run, session, refusals = attempt.run, attempt.session, []
+    for way in sorted(run.target.delete_ways, key=lambda way: way != BY_ID):
+        try:
+            second = None if way == BY_ID else attempt.own(reopen(run, session))
+        except OpenElsewhere as refusal:
+            refusals.append(refusal.reason)
+            continue
+        answer = ask_to_delete(run, session, way, second)
+        if second:
+            second.close()
+        if answer.kind != "refused":
+            return answer
+        refusals.append(answer.text)
+    return Answer(kind="refused", text=" / ".join(refusals))
 
 
 def _locally(name: str, what: str, play: Callable[[Attempt], None]) -> Case:

@@ -10,7 +10,7 @@ from pathlib import Path
 import tomli_w
 
 from ...drive.terminal import Terminal
-from ...errors import NotResumed, Stalled
+from ...errors import NotResumed, OpenElsewhere, Stalled
 from ...evidence.observations import Answer, Record
 from ...model.dialect import Dialect, Tool
 from ...model.script import Turn
@@ -23,6 +23,7 @@ from .conversation import CodexConversation, states
 _MODEL = "mock-model"
 # The second is for a session whose row has outlived its transcript.
 _NO_SUCH_SESSION = ("No saved session found", "no rollout found for thread id")
+_READ_ONLY = "This conversation is open in another app"
 _IDENTITY_COLUMNS = ("id", "thread_id", "child_thread_id")
 
 
@@ -144,6 +145,8 @@ class Codex(Target):
         def ready() -> bool:
             if not terminal.alive and (refusal := next(filter(terminal.shows, _NO_SUCH_SESSION), None)):
                 raise NotResumed(f"{refusal}.")
+            if terminal.shows(_READ_ONLY):
+                raise OpenElsewhere(f"{_READ_ONLY}.", terminal.screen)
             return "idle" in states(terminal) and terminal.shows(f"{_MODEL} default")
 
         try:

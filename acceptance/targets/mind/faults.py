@@ -134,7 +134,9 @@ class MindFaults(FaultSupport):
         if not saved or not (graph := json.loads(saved[0][0])).get("records"):
             raise Stalled("The session has no agent graph to add a sub-agent to.")
         record: dict[str, Any] = graph["records"][0]
-        renamed = {key: f"{record[key]}_late" for key in ("agent_id", "task_path") if key in record}
+        renamed: dict[str, Any] = {
+            key: f"{record[key]}_late" for key in ("agent_id", "task_path") if key in record
+        }
         graph["records"].append({**record, **renamed, "thread": record["thread"] | pair(child)})
         self._save_graph(parent, json.dumps(graph))
         try:

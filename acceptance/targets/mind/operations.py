@@ -69,7 +69,7 @@ def _take_over(mind: "Mind", attempt: Attempt) -> None:
         first = mind.service.turn_status(session, session.turns[-1]).data.get("attempt")
         if attended:
             _await_file(
-                mind, "ready_for_worker_restart", "Restart the service's worker", release, _RESTART_SECONDS
+                attempt, "ready_for_worker_restart", "Restart the service's worker", release, _RESTART_SECONDS
             )
         else:
             mind.service.api.call("POST", _RESTART_ROUTE, body=pair(session))
@@ -98,15 +98,15 @@ def _take_over(mind: "Mind", attempt: Attempt) -> None:
             "worker_completed_ready_for_database_verification",
             run.directory.path / "continue-worker",
         )
-        _await_file(mind, stage, "Inspect the service's database", proceed, LONGEST_PAUSE)
+        _await_file(attempt, stage, "Inspect the service's database", proceed, LONGEST_PAUSE)
         proceed.unlink()
     _leave(attempt, "/quit")
     attempt.note("fault")
 
 
-def _await_file(mind: "Mind", stage: str, task: str, path: Path, seconds: float) -> None:
-    mind.run.tell(f"{task}. Then, within {seconds:g} s: touch {shlex.quote(str(path))}")
-    mind.run.stage(stage, continue_file=str(path))
+def _await_file(attempt: Attempt, stage: str, task: str, path: Path, seconds: float) -> None:
+    attempt.run.tell(f"{task}. Then, within {seconds:g} s: touch {shlex.quote(str(path))}")
+    attempt.run.stage(stage, continue_file=str(path), **pair(attempt.session))
     if not poll(path.exists, seconds, interval=0.1):
         raise Stalled(f"{path} was not created within {seconds:g} s.")
 
