@@ -55,7 +55,9 @@ def _add_terminal(steps: list[Step], recording: Recording, path: Path, redact: C
 
 def _moments(steps: list[Step], recording: Recording) -> Iterator[tuple[float, str, Step]]:
     for step in steps:
-        if step.began <= recording.at and recording.started <= step.ended:
+        # A step's start is known only to the millisecond, so its own events count too.
+        overlaps = step.began <= recording.at and recording.started <= step.ended
+        if overlaps or step.holds([recording.line]):
             for event in step.events:
                 if event["event"] in _MOMENTS and recording.started <= event["at"] <= recording.at:
                     yield event["at"], _MOMENTS[event["event"]], step
