@@ -86,8 +86,9 @@ def test_a_fault_that_cannot_fire_is_unknown(wipecheck):
 
 
 @pytest.fixture
-def service(tmp_path):
-    command = [sys.executable, "-m", "wipecheck.fixtures.mind.service", "--port", "0", "--state", tmp_path]
+def service(tmp_path, request):
+    program = getattr(request, "param", ["-m", "wipecheck.fixtures.mind.service"])
+    command = [sys.executable, *program, "--port", "0", "--state", tmp_path]
     process = Process(command, tmp_path, os.environ, timeout=120)
     url = process.wait_for(r"listening on (\S+)\n", "the service")[1]
     with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
@@ -127,6 +128,25 @@ def test_an_operator_denies_the_session_and_allows_it_again(wipecheck, service):
         asked = stage(running, name)
         service.post("/operator/access", json={"cid": asked["cid"], "sid": asked["sid"], "allowed": allowed})
     assert running.finish().statuses == {"fault.permission_denial": "pass"}
+
+
+WITHOUT_OPERATOR_ROUTES = """
+import runpy
+from wipecheck.fixtures.mind.defects.registry import after
+from wipecheck.fixtures.mind.service.routes import Service
+after(Service, "__init__", lambda s, _: [s.routes.pop(r) for r in list(s.routes) if "operator" in r])
+runpy.run_module("wipecheck.fixtures.mind.service", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("service", [["-c", WITHOUT_OPERATOR_ROUTES]], indirect=True, ids=["no routes"])
+def test_a_case_that_needs_an_operator_is_skipped_with_the_flag_to_add(wipecheck, service):
+    cases = only("worker_takeover", "permission_denial")
+    run = wipecheck("--directory", "run", "--service", service.base_url, "--faults", *cases)
+    assert [(check["status"], check["detail"].split()[-1]) for check in run.report["checks"]] == [
+        ("skip", "worker-takeover."),
+        ("skip", "permission-denial."),
+    ]
 
 
 def test_a_run_that_is_killed_during_a_denial_can_be_cleaned_up(wipecheck, service):

@@ -14,7 +14,7 @@ from ...evidence.observations import Answer
 from ...model.script import Shell, Spawn, Turn
 from ...model.words import to_words
 from ...run.context import Run
-from ...run.look import LONGEST_SETTLING, digest, read_records, require_in_sandbox
+from ...run.look import LONGEST_SETTLING, digest, require_in_sandbox
 from ...run.manifest import Session
 from ...targets.base import BY_ID, Conversation
 from ...targets.fault_support import NO_INTENT
@@ -197,7 +197,7 @@ class Attempt:
             if self._impatient or not self.conversation.alive:
                 self.restart()
             answer = self.support.recover(self.conversation, latest.intent)
-        elif read_records(run, [self.session]):
+        elif any(record.session == self.session.name for record in latest.own.records):
             self.conversation.close()
             if self.resume():
                 answer = self.delete()
