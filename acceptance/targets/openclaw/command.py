@@ -46,7 +46,7 @@ def take_default(run: Run, key: str) -> None:
 
 
 def read_answer(key: str, status: int, output: str) -> Answer:
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    lines = [text for line in output.splitlines() if (text := line.strip(" │◇"))]
     if (success := f"Deleted session {key}.") in lines:
         return Answer(kind="deleted", text=success, flaw=f"It exited with status {status}." if status else "")
     # Any error of the gateway's or the connection's is printed in this form too, and decides nothing.
@@ -54,7 +54,7 @@ def read_answer(key: str, status: int, output: str) -> Answer:
         refusal := next((s for s in lines if s.startswith(f"delete {key}: Session not found")), "")
     ):
         return Answer(kind="refused", text=refusal)
-    return Answer(kind="undecided", text=" ".join([*lines[-3:], f"(status {status})"]))
+    return Answer(kind="undecided", text=" ".join([*lines[-1:], f"(status {status})"]))
 
 
 def _command(run: Run, key: str) -> list[str]:
