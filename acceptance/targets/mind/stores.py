@@ -1,8 +1,7 @@
 """Reads Mind's local state from copies. Mind's own store code would prune and checkpoint it."""
 
-import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,6 @@ from ..stores import files_named, rows_naming
 
 DATABASES = ("history.db", "runtime.db", "effects.db", "approvals.db", "agents.db")
 _IDENTITY_COLUMNS = ("sid", "session_id", "root_session_id", "run_id")
-_MAY_NAME_A_SESSION = re.compile(r"^(sessions/|reports/|history/[^/]*\.db)|\.log$")
-_LARGEST_INDEX = 16 * 1024 * 1024
 _QUERIES = {
     "history.db": "SELECT cid, sid, status, title FROM conversation_session_cursors",
     "runtime.db": "SELECT cid, sid, turn_id, run_id FROM run_remote_requests",
@@ -46,20 +43,7 @@ class Stores:
         rows = rows_naming(
             self._sandbox, databases, sessions, _IDENTITY_COLUMNS, is_record=lambda t: not is_tombstone(t)
         )
-        transcripts = files_named(self._sandbox, self.state.glob("sessions/*/*/*/*.jsonl"), sessions)
-        return [*transcripts, *rows, *self._references(sessions)]
-
-    def _references(self, sessions: Sequence[Session]) -> Iterator[Record]:
-        """Any other file that names a session, such as an index. Logs and other transcripts may do so."""
-        for path in sorted(self.state.rglob("*")):
-            if _MAY_NAME_A_SESSION.search(path.relative_to(self.state).as_posix()) or path.is_symlink():
-                continue
-            with suppress(FileNotFoundError):
-                if path.is_file() and path.stat().st_size <= _LARGEST_INDEX:
-                    content, place = path.read_bytes(), str(path.relative_to(self._sandbox))
-                    yield from (
-                        Record(session=s.name, path=place) for s in sessions if s.id.encode() in content
-                    )
+        return files_named(self._sandbox, self.state.glob("sessions/*/*/*/*.jsonl"), sessions) + rows
 
     def query(self, name: str, sql: str, *parameters: object) -> list[Any]:
         """No rows while the database or its table has yet to be made, or is too busy to copy."""
