@@ -8,11 +8,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .drive.proxy import ProxySettings as ProxySettings
     from .errors import NotResumed as NotResumed
     from .errors import Stalled as Stalled
     from .errors import Unsupported as Unsupported
     from .evidence.observations import Answer as Answer
+    from .evidence.observations import DeleteCall as DeleteCall
+    from .evidence.observations import Receipt as Receipt
     from .evidence.observations import Record as Record
+    from .evidence.observations import TurnState as TurnState
     from .model.dialect import Dialect as Dialect
     from .model.dialect import Tool as Tool
     from .model.script import Turn as Turn
@@ -20,17 +24,19 @@ if TYPE_CHECKING:
     from .run.options import Options as Options
     from .targets.base import Conversation as Conversation
     from .targets.base import Kept as Kept
+    from .targets.base import Service as Service
     from .targets.base import Target as Target
     from .targets.terminal_conversation import TerminalConversation as TerminalConversation
 
 _PUBLIC = {
+    ".drive.proxy": ("ProxySettings",),
     ".errors": ("NotResumed", "Stalled", "Unsupported"),
-    ".evidence.observations": ("Answer", "Record"),
+    ".evidence.observations": ("Answer", "DeleteCall", "Receipt", "Record", "TurnState"),
     ".model.dialect": ("Dialect", "Tool"),
     ".model.script": ("Turn",),
     ".run.manifest": ("Session",),
     ".run.options": ("Options",),
-    ".targets.base": ("Conversation", "Kept", "Target"),
+    ".targets.base": ("Conversation", "Kept", "Service", "Target"),
     ".targets.terminal_conversation": ("TerminalConversation",),
 }
 

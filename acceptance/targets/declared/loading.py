@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -35,8 +36,7 @@ def read_declaration(path: Path) -> Declaration:
         declared = Declaration.model_validate(tomllib.loads(text))
         mistakes = list(contradictions(declared))
     except tomllib.TOMLDecodeError as error:
-        hint = " Put text that holds a backslash in 'single quotes'." if "\\" in str(error) else ""
-        raise UsageError(f"{path} is not valid TOML: {error}.{hint}") from None
+        raise UsageError(f"{path} is not valid TOML: {error}.{_syntax_hint(text, str(error))}") from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply for a target file.") from None
     except ValidationError as invalid:
@@ -61,6 +61,18 @@ def _read(path: Path) -> str:
         ) from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+
+
+def _syntax_hint(text: str, complaint: str) -> str:
+    if "\\" in complaint:
+        return " Put text that holds a backslash in 'single quotes'."
+    if not (place := re.search(r"line (\d+), column (\d+)", complaint)):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    # Text pasted from a page often has curly quotes or no-break spaces, which look right.
+    odd = line[int(place[2]) - 1 :][:1]
+    retype = "" if odd.isascii() else f" Replace the {unicodedata.name(odd, 'odd character').lower()}."
+    return f"{retype} The line is: {line[:200]}"
 
 
 def _explain(error: ErrorDetails) -> Mistake:

@@ -87,7 +87,7 @@ class Sessions(Table):
     not_found: Shown | None = None
     resume: Action | None = None
     fork: Action | None = None
-    listing: Action | None = Field(None, alias="list")
+    listing: Action | None = Field(default=None, alias="list")
 
 
 class Way(Action):

@@ -83,6 +83,7 @@ def read(tmp_path_factory):
         ('source = "There."', "", "line 32: kept.source", "It is missing"),
         ("[env]\nURL", '[files]\n"home/../../x"', "line 4: files.home/../../x", "starts at the sandbox"),
         ('"toy"', '"toy \'"', "line 1: command", "No closing quotation"),
+        ('"toy"', '\xa0"toy"', "line 1, column", "Replace the no-break space"),
         ('"toy"', "toy", "line 1, column", "not valid TOML"),
         ('"Gone"', r'"re:\d"', "line 18, column", "'single quotes'"),
     ],
