@@ -6,7 +6,6 @@ from pydantic import BaseModel
 
 from .log import Observation
 
-
 # Why a delete is undecided, where the product says: no word from the service, or a local failure.
 Cause = Literal["", "unknown", "not_saved", "local"]
 

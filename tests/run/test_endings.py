@@ -82,7 +82,8 @@ def test_a_screen_that_never_comes_is_unknown_and_shows_the_one_that_did(wipeche
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda how: how.name)
 def test_a_detached_process_does_not_outlive_the_run(wipecheck, tmp_path, how):
-    daemon = "import os, time; os.fork() and os._exit(0); os.setsid(); print(os.getpid(), flush=True); time.sleep(999)"
+    detach = "import os, time; os.fork() and os._exit(0); os.setsid()"
+    daemon = f"{detach}; print(os.getpid(), flush=True); time.sleep(999)"
     running = wipecheck.start(*program(tmp_path, f"'{sys.executable}' -c '{daemon}' > pid; read _"))
     pid = tmp_path / "run" / "sandbox" / "workspace" / "pid"
     running.wait(lambda: pid.exists() and pid.read_text(), "the daemon")

@@ -12,11 +12,11 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from wipecheck.run.look import digest
 from wipecheck.scan import scan_tree
 
-CONTRACT = """markers.planted delete.busy menu.baseline menu.cancel delete.confirmed delete.receipt delete.scope
-delete.replay delete.missing remote.gone local.gone resume.refused control.intact fork.intact residue.live
-residue.recoverable model.forgotten isolation.config isolation.secrets"""
-AT_THE_PAUSE = """format service client_commit provider service_version openapi_sha256 control root busy targets
-target_turns usage_before_delete sessions"""
+CONTRACT = """markers.planted delete.busy menu.baseline menu.cancel delete.confirmed delete.receipt
+delete.scope delete.replay delete.missing remote.gone local.gone resume.refused control.intact fork.intact
+residue.live residue.recoverable model.forgotten isolation.config isolation.secrets"""
+AT_THE_PAUSE = """format service client_commit provider service_version openapi_sha256 control root busy
+targets target_turns usage_before_delete sessions"""
 
 
 class MindBaseline(SingleFileSnapshotExtension):

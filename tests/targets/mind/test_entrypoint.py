@@ -52,7 +52,8 @@ def user(tmp_path, wipecheck):
     config = tmp_path / "config.toml"
     config.write_text(
         f'model_provider = "p"\nservice.domain = "{url}"\n[model_providers.p]\nkind = "openai_compatible"\n'
-        f'model = "their-model"\nroute = "responses"\nbase_url = "{provider.url}/v1"\napi_key = "{provider.key}"\n'
+        f'model = "their-model"\nroute = "responses"\nbase_url = "{provider.url}/v1"\n'
+        f'api_key = "{provider.key}"\n'
     )
 
     def start(*arguments):
