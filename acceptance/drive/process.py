@@ -1,6 +1,7 @@
 """A child process without a terminal: a server, or a command that runs to its end."""
 
 import re
+import socket
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,12 @@ from .escapes import without_escapes
 from .waiting import poll, wait_until
 
 MAX_OUTPUT = 64 * 1024 * 1024
+
+
+def free_port() -> int:
+    """For a server that has to keep its address over restarts."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 @dataclass(frozen=True)

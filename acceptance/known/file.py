@@ -1,15 +1,14 @@
 """Reads a known file. A mistake in it is named by key and line."""
 
 import re
-import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
 from ..report.text import one_line
+from ..user_files import parse_toml, read_text, suggestion
 
 MAX_BYTES = 4 * 1024 * 1024
 
@@ -45,19 +44,9 @@ class _Mistake(Exception):
 def read_known(path: Path | None) -> list[Entry]:
     if path is None:
         return []
+    text = read_text(path, MAX_BYTES, "Name another file with --known.")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Is it the known file?")
-        text = path.read_text(encoding="utf-8-sig")
-        return list(_entries(tomllib.loads(text), _lines(text)))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Name another file with --known.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply. Is it the known file?") from None
+        return list(_entries(parse_toml(path, text), _lines(text)))
     except _Mistake as mistake:
         raise UsageError(f"{path}, {mistake}") from None
 
@@ -81,7 +70,7 @@ def _entries(document: dict[str, Any], lines: dict[tuple[str, int], dict[str, in
     for name, tables in document.items():
         first = lines["", 0].get(name, 1)
         if name not in _REQUIRED:
-            raise _Mistake(first, f"{name} is no kind of entry. {_suggestion(name, _REQUIRED)}")
+            raise _Mistake(first, f"{name} is no kind of entry. {suggestion(name, _REQUIRED)}")
         if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
             raise _Mistake(first, f"Begin each entry with [[{name}]], in double brackets.")
         for index, table in enumerate(tables):
@@ -93,7 +82,7 @@ def _entry(name: str, table: dict[str, Any], lines: dict[str, int]) -> Entry:
     for key, value in table.items():
         if key not in allowed:
             raise _Mistake(
-                lines.get(key, lines[""]), f"A {name} has no key {key}. {_suggestion(key, allowed)}"
+                lines.get(key, lines[""]), f"A {name} has no key {key}. {suggestion(key, allowed)}"
             )
         if fault := _fault(key, value):
             raise _Mistake(lines.get(key, lines[""]), f"{key} {fault}")
@@ -116,8 +105,3 @@ def _fault(key: str, value: object) -> str:
     if key == "kind" and value.strip() not in ("live", "recoverable", "*"):
         return 'must be "live", "recoverable" or "*".'
     return "" if value.strip() or key == "location" else "is empty. Fill it in."
-
-
-def _suggestion(word: str, choices: Collection[str]) -> str:
-    close = get_close_matches(word.lower(), choices, 1)
-    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from ..checks.check import Finding
 from ..report.text import one_line
-from ..run.manifest import Manifest
+from ..run.manifest import UUID, Manifest
 
 VARIES = "#"
 _SHORTEST_VALUE = 6
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SHAPES = re.compile(
     r"(?<!\d)20\d\d[-/]\d\d?[-/]\d\d?(?:[T_ ]\d\d(?:[-:]\d\d){1,2}(?:[-.]\d{3,9}(?![0-9a-f]))?Z?)?(?!\d)"
     r"|\b\d\d:\d\d:\d\d(?:\.\d+)?"
@@ -66,7 +65,7 @@ class General:
 
     def _shapes(self, text: str) -> str:
         text = self._values.sub(VARIES, self._directory.sub("#/sandbox", text))
-        return _SHAPES.sub(VARIES, _UUID.sub(VARIES, one_line(text)))
+        return _SHAPES.sub(VARIES, UUID.sub(VARIES, one_line(text)))
 
     def _tokens(self, text: str, digits: int) -> str:
         text = _TOKEN.sub(lambda token: VARIES if self._varies(token[0], digits) else token[0], text)

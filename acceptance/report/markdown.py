@@ -7,7 +7,7 @@ from pathlib import Path
 from ..known.general import any_spelling
 from .leaks import leaks
 from .model import CheckResult, Report
-from .text import one_line, printable
+from .text import one_line, printable, shortened
 
 _MOST_CHECKS = 12
 _MOST_LEAKS = 8
@@ -25,7 +25,7 @@ def as_markdown(report: Report) -> str:
     title = one_line(_without_local_paths(report.title, Path(report.directory))).replace("`", "'")
     parts = [f"### `{title}`", f"**Verdict: {report.verdict}** ({report.tally})"]
     if report.stopped:
-        parts += ["The run stopped:", block(_shortened(report.stopped.reason))]
+        parts += ["The run stopped:", block(shortened(report.stopped.reason, _MOST_CHARACTERS))]
     for check in report.troubles[:_MOST_CHECKS]:
         parts += [f"**{check.status}** `{check.id}`", block("\n".join(_lines(report, check)))]
     if rest := report.troubles[_MOST_CHECKS:]:
@@ -36,16 +36,12 @@ def as_markdown(report: Report) -> str:
 
 def _lines(report: Report, check: CheckResult) -> Iterator[str]:
     yield f"Expected: {check.expected}"
-    yield f"Seen:     {_shortened(check.detail)}"
+    yield f"Seen:     {shortened(check.detail, _MOST_CHARACTERS)}"
     found = leaks(report.findings_of(check))
     for leak in found[:_MOST_LEAKS]:
         yield f"  {leak.findings[0].general_place} ({leak.whose})"
     if len(found) > _MOST_LEAKS:
         yield f"  and {len(found) - _MOST_LEAKS} more places"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:_MOST_CHARACTERS]} …"
 
 
 def _without_local_paths(text: str, directory: Path) -> str:

@@ -1,6 +1,5 @@
 """Records a finished menu frame beside its baseline, and accepts it where the user asked for that."""
 
-import re
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -8,9 +7,9 @@ from pathlib import Path
 from ..errors import Stalled
 from ..evidence.observations import Frame
 from .context import Run
+from .manifest import UUID
 
 BUNDLED = Path(str(files("wipecheck.baselines")))
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def tidy(text: str) -> str:
@@ -57,4 +56,4 @@ def _masked(run: Run, text: str) -> str:
     masks |= dict.fromkeys(run.manifest.markers(), "<marker>")
     for value in sorted(masks, key=len, reverse=True):
         text = text.replace(value, masks[value])
-    return run.secrets.redact(_UUID.sub("<id>", text))
+    return run.secrets.redact(UUID.sub("<id>", text))

@@ -1,5 +1,6 @@
 """`facts.json`: every identity that a run made, and so everything that it may delete."""
 
+import re
 import secrets
 import string
 from typing import Literal
@@ -10,6 +11,8 @@ from ..errors import NotObserved
 from .options import Options
 
 FORMAT = 1
+# The usual form of a product's ids.
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 Role = Literal["root", "child", "fork", "control", "probe"]
 

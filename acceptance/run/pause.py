@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..drive.waiting import poll
 from ..errors import Stalled
+from ..targets.stores import is_database
 from .context import Run
 
 LONGEST_PAUSE = 1800
@@ -26,11 +27,7 @@ def pause_before_delete(run: Run) -> None:
 
 def _databases(sandbox: Path) -> Iterator[Path]:
     for parent, _, names in sorted(os.walk(sandbox)):
-        for path in sorted(Path(parent, name) for name in names):
-            if path.is_file() and not path.is_symlink() and os.access(path, os.R_OK):
-                with path.open("rb") as file:
-                    if file.read(16) == b"SQLite format 3\0":
-                        yield path
+        yield from filter(is_database, sorted(Path(parent, name) for name in names))
 
 
 def _query_command(database: Path, query: str) -> str:

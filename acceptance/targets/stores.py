@@ -8,6 +8,15 @@ from pathlib import Path
 from ..evidence.observations import Record
 from ..run.manifest import Session
 from ..scan import open_copy
+from ..scan.formats.sqlite.pages import DATABASE_MAGIC
+
+
+def is_database(path: Path) -> bool:
+    """By content. A link may lead out of the sandbox and a pipe may never end, so neither is opened."""
+    if path.is_file() and not path.is_symlink():
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(len(DATABASE_MAGIC)) == DATABASE_MAGIC
+    return False
 
 
 def quoted(identifier: str) -> str:

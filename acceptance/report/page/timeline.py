@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...evidence.log import Event, Evidence
-from ..text import counted
+from ..text import counted, shortened
 
 _LONGEST_TEXT = 400
 _NOT_SHOWN = {"event", "at", "step", "line"}
@@ -78,7 +78,7 @@ def timeline(evidence: Evidence, redact: Callable[[str], str]) -> list[Step]:
     for step in steps:
         # An exchange is logged when it ends, but has the time at which it began.
         for event in sorted((e for e in step.events if e["event"] != "StepEnded"), key=lambda e: e["at"]):
-            text = _shortened(redact(_describe(_named(event, names))))
+            text = shortened(redact(_describe(_named(event, names))), _LONGEST_TEXT)
             row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, _fault(event))
             last = step.rows[-1] if step.rows else None
             if last and (last.kind, last.text, last.fault) == (row.kind, row.text, row.fault):
@@ -125,7 +125,3 @@ def _named(event: Event, names: dict[str, str]) -> Event:
         return names.get(value, value) if isinstance(value, str) else value
 
     return event if event["event"] == "Look" else {key: named(value) for key, value in event.items()}
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"

@@ -11,6 +11,7 @@ from ...run.context import Run
 from ...run.look import SHORTEST_ID, read_records
 from ...run.manifest import Session
 from ...scan import scan_tree
+from ...targets.stores import is_database
 
 
 def standings(run: Run, sessions: Sequence[Session]) -> dict[str, Standing]:
@@ -26,13 +27,13 @@ def standings(run: Run, sessions: Sequence[Session]) -> dict[str, Standing]:
 
 
 def databases(run: Run, standing: Standing) -> list[Path]:
-    return [path for path in _files(run, standing) if _is_database(path)]
+    return [path for path in _files(run, standing) if is_database(path)]
 
 
 def transcript(run: Run, session: Session, standing: Standing) -> Path:
     """The file, or the largest file in the folder, that the session is resumed from."""
     for path in _resumed_from(run, standing):
-        files = [file for file in (path, *path.rglob("*")) if file.is_file() and not _is_database(file)]
+        files = [file for file in (path, *path.rglob("*")) if file.is_file() and not is_database(file)]
         # Some products shorten the id in a file's name.
         if files and session.id[:SHORTEST_ID] in run.sandbox.relative(path):
             return run.sandbox.inside(max(files, key=lambda file: file.stat().st_size))
@@ -46,12 +47,6 @@ def _files(run: Run, standing: Standing) -> list[Path]:
 def _resumed_from(run: Run, standing: Standing) -> list[Path]:
     globs = run.target.record_globs
     return [p for p in _files(run, standing) if any(fnmatchcase(run.sandbox.relative(p), g) for g in globs)]
-
-
-def _is_database(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
-    return False
 
 
 def _read_text(run: Run, family: list[Session], standing: Standing) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -11,8 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ...errors import UsageError
+from ...user_files import parse_toml, read_text, suggestion
 from .schema import Declaration, Mistake, Table, contradictions
-from .values import suggestion
 
 MAX_BYTES = 256 * 1024
 MOST_MISTAKES = 10
@@ -31,14 +30,10 @@ _PROBLEMS = {
 
 
 def read_declaration(path: Path) -> Declaration:
-    text = _read(path)
+    text = read_text(path, MAX_BYTES, "Name a target file; `wipecheck init` writes a starter.")
     try:
-        declared = Declaration.model_validate(tomllib.loads(text))
+        declared = Declaration.model_validate(parse_toml(path, text))
         mistakes = list(contradictions(declared))
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.{_syntax_hint(text, str(error))}") from None
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply for a target file.") from None
     except ValidationError as invalid:
         # A misspelt key also makes the right one missing, so the misspelling comes first.
         errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
@@ -46,33 +41,6 @@ def read_declaration(path: Path) -> Declaration:
     if mistakes:
         raise UsageError("\n".join(_located(path, text, *mistake) for mistake in mistakes[:MOST_MISTAKES]))
     return declared
-
-
-def _read(path: Path) -> str:
-    try:
-        if path.exists() and not path.is_file():
-            raise UsageError(f"{path} is not a file. Name a target file.")
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than {MAX_BYTES >> 10} KiB, the limit for a target file.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {path}: {error.strerror}. `wipecheck init` writes a starter."
-        ) from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
-
-
-def _syntax_hint(text: str, complaint: str) -> str:
-    if "\\" in complaint:
-        return " Put text that holds a backslash in 'single quotes'."
-    if not (place := re.search(r"line (\d+), column (\d+)", complaint)):
-        return ""
-    line = text.split("\n")[int(place[1]) - 1]
-    # Text pasted from a page often has curly quotes or no-break spaces, which look right.
-    odd = line[int(place[2]) - 1 :][:1]
-    retype = "" if odd.isascii() else f" Replace the {unicodedata.name(odd, 'odd character').lower()}."
-    return f"{retype} The line is: {line[:200]}"
 
 
 def _explain(error: ErrorDetails) -> Mistake:

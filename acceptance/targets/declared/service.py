@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 import httpx
 
 from ...checks.presence import SERVICE_FOLDER
-from ...drive.process import Process
+from ...drive.process import Process, free_port
 from ...drive.proxy import Proxy, ProxySettings
 from ...drive.waiting import wait_until, waiting
 from ...errors import Stalled, Unsupported
@@ -43,8 +43,7 @@ class DeclaredService(Service):
     def prepare(self) -> None:
         run = self._target.run
         if not self.is_remote:
-            with socket.create_server(("127.0.0.1", 0)) as free:
-                self._port = free.getsockname()[1]
+            self._port = free_port()
             self.url = f"http://127.0.0.1:{self._port}"
         run.manifest.remote = self.is_remote
         # A cleanup goes back to the run's service, whatever the file says by then.

@@ -9,13 +9,12 @@ from pathlib import Path
 
 from ...evidence.observations import Record
 from ...run.look import SHORTEST_ID
-from ...run.manifest import Session
+from ...run.manifest import UUID, Session
 from ...scan import markers_in, open_copy
-from ..stores import quoted, rows_naming, tables
+from ..stores import is_database, quoted, rows_naming, tables
 from .schema import Sessions
 
 ANYWHERE = ("home/*", "workspace/*", "tmp/*", "system-tmp/*")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
@@ -65,7 +64,7 @@ class Store:
         """In a path the last id counts, since a sub-agent's file may lie in its parent's folder."""
         pattern = self._declared.id
         if pattern is None:
-            return _UUID.findall(path)[-1:]
+            return UUID.findall(path)[-1:]
         return pattern.findall(path)[-1:] or pattern.findall(data.decode(errors="replace"))
 
     def _ids_of_rows(self, database: str, marker: str) -> Iterator[str]:
@@ -86,15 +85,15 @@ class Store:
                 path = str(file.relative_to(self._sandbox))
                 wanted = _any_glob(path, declared.records or ANYWHERE) and not path.endswith(_SIDE_FILES)
                 if wanted and not _any_glob(path, declared.tombstones):
-                    (databases if self._read(path, 16) == b"SQLite format 3\0" else files).append(path)
+                    (databases if is_database(file) else files).append(path)
         return sorted(files), sorted(databases)
 
-    def _read(self, path: str, size: int = -1) -> bytes:
+    def _read(self, path: str) -> bytes:
         """A link may lead out of the sandbox and a pipe may never end, so only their names count."""
         place = self._sandbox / path
         if place.is_file() and not place.is_symlink():
-            with suppress(FileNotFoundError), place.open("rb") as file:
-                return file.read(size)
+            with suppress(FileNotFoundError):
+                return place.read_bytes()
         return b""
 
 

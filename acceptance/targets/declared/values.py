@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, PlainValidator
 
 from ...drive.terminal import BACKSPACE, DOWN, ENTER, ESCAPE, UP
+from ...user_files import suggestion
 
 KEYS = {
     **{"enter": ENTER, "escape": ESCAPE, "tab": "\t", "space": " ", "backspace": BACKSPACE},
@@ -20,11 +21,6 @@ KEYS = {
 VERBS = ("enter", "type", "press", "wait", "gone", "select")
 PLACES = ("model_url", "service_url", "home", "workspace", "tmp", "here")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*)\}")
-
-
-def suggestion(word: str, choices: Collection[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), choices, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(choices)}."
 
 
 def regex(source: Any) -> re.Pattern[str]:
@@ -136,9 +132,8 @@ def _words(value: Any) -> str:
 
 
 def _in_sandbox(path: str) -> str:
-    if path.split("/")[0] not in ("home", "workspace", "tmp", "service", "system-tmp") or ".." in path.split(
-        "/"
-    ):
+    parts = path.split("/")
+    if parts[0] not in ("home", "workspace", "tmp", "service", "system-tmp") or ".." in parts:
         rest = re.sub(r"^(~|\$HOME|\{home\})?/|\.\./", "", path)
         raise ValueError(
             f'A path here starts at the sandbox, with home/, workspace/ or tmp/. Try "home/{rest}".'

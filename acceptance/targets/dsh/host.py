@@ -3,12 +3,11 @@
 import json
 import os
 import shutil
-import socket
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...drive.process import Process
+from ...drive.process import Process, free_port
 from ...errors import Stalled
 from ...run.context import Run
 from ...run.entrypoint import find_program
@@ -36,8 +35,7 @@ class Host:
         self._home = run.sandbox.path / DSH_HOME
         self._process: Process | None = None
         # The proxy and the page's local storage both need the address to outlive a restart.
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            self._port = listener.getsockname()[1]
+        self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         # The host believes that it runs inside this session, as when an agent has started it.
         self.own_session = f"session-{uuid.uuid4()}"

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from ...errors import UsageError
+from ...user_files import parse_toml, read_text
 
 STANDIN = Path(str(files("wipecheck.fixtures"))).resolve() / "dsh_plugin"
 _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
@@ -121,20 +121,13 @@ def _find(source: str, base: Path) -> Path:
 
 def _read_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(_read(path)))
+        return Settings.model_validate(parse_toml(path, _read(path)))
     except ValidationError as error:
         first = error.errors()[0]
         why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
         why = why.removeprefix("Value error, ")
         raise UsageError(f"Correct {'.'.join(map(str, first['loc']))} in {path}: {why}.") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not TOML in UTF-8: {error}.") from None
 
 
 def _read(path: Path) -> str:
-    try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise UsageError(f"{path} is larger than 1 MiB, so it is not the file that --plugin needs.")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    return read_text(path, _LARGEST_FILE, "Name the plugin's folder or its settings file with --plugin.")

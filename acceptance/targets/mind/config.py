@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from ...errors import UsageError
+from ...user_files import parse_toml, read_text
 
 ROUTES = ("responses", "chat_completions", "messages")
 MAX_CONFIG_BYTES = 1024 * 1024
@@ -39,18 +39,7 @@ def service_address(text: object) -> str | None:
 
 
 def read_user_config(path: Path) -> UserConfig:
-    try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise UsageError(f"{path} is larger than 1 MiB, which no Mind configuration is. Check MIND_HOME.")
-        config = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read Mind's configuration {path}: {error.strerror}. Set Mind up first, or set MIND_HOME."
-        ) from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    config = parse_toml(path, read_text(path, MAX_CONFIG_BYTES, "Set Mind up first, or set MIND_HOME."))
     provider_id = str(config.get("model_provider", ""))
     provider = _table(_table(config, "model_providers"), provider_id)
     if not provider.get("model"):

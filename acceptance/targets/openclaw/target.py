@@ -5,12 +5,11 @@ import os
 import re
 import secrets
 import shutil
-import socket
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...drive.process import Process
+from ...drive.process import Process, free_port
 from ...drive.waiting import wait_until
 from ...errors import NotResumed, Stalled
 from ...evidence.observations import Answer, Record
@@ -37,7 +36,7 @@ class OpenClaw(Target):
 
     name = executable = "openclaw"
     tested_version = "2026.9.6"
-    install = f"npm install --global openclaw@{tested_version}  # needs Node 24.16 or a later 24"
+    install = f"npm install --global openclaw@{tested_version} # needs Node 24.16 or a later 24"
 
     dialect = config.DIALECT
     channels = frozenset({"reasoning", "title", "arguments", "tool", "spill", "attachment", "removed_file"})
@@ -53,8 +52,7 @@ class OpenClaw(Target):
 
     @cached_property
     def client(self) -> Client:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            return Client(free.getsockname()[1], secrets.token_hex(16), self.run.timeout)
+        return Client(free_port(), secrets.token_hex(16), self.run.timeout)
 
     @cached_property
     def faults(self) -> OpenClawFaults:

@@ -67,3 +67,9 @@ def test_the_isolated_copy_holds_a_placeholder_and_no_secret(read):
     assert config["model_providers"] == {"mine": {"model": "big", "api_key": "stand-by"}}
     assert config["service"] == {"domain": "http://127.0.0.1:1"}
     assert list(config["projects"]) == [str(workspace)]
+
+
+def test_a_syntax_error_does_not_show_the_key(read):
+    with pytest.raises(UsageError, match="Replace the left double quotation mark") as refusal:
+        read("api_key = “sk-very-secret”")
+    assert "sk-very-secret" not in str(refusal.value)
