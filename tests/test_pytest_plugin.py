@@ -13,12 +13,16 @@ from wipecheck.drive.waiting import wait_until
 DECLARATION = "from wipecheck.pytest_plugin import Runs\ntest_delete = Runs({})\n"
 
 
+def environment(**extra):
+    """Without the settings of the pytest that runs these tests."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | extra
+
+
 def session(folder, *arguments, module=None, env=None):
     if module:
         (folder / "test_agent.py").write_text(module)
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     command = [sys.executable, "-m", "pytest", "--junitxml=results.xml", *arguments]
-    return subprocess.run(command, cwd=folder, env=inherited | (env or {}), capture_output=True, text=True)
+    return subprocess.run(command, cwd=folder, env=environment(**env or {}), capture_output=True, text=True)
 
 
 def results(folder):
@@ -31,7 +35,7 @@ def socket_gateway(tmp_path):
     """execnet's own server, which works in another folder than the controller."""
     (far := tmp_path / "far").mkdir()
     command = [sys.executable, "-m", "execnet.script.socketserver", "127.0.0.1:0"]
-    env = os.environ | {"MIND_STANDIN_DEFECT": "ghost-row", "TMPDIR": str(far)}
+    env = environment(MIND_STANDIN_DEFECT="ghost-row", TMPDIR=str(far))
     with subprocess.Popen(command, cwd=far, env=env, stdout=subprocess.DEVNULL) as server:
         try:
             [listening] = wait_until(psutil.Process(server.pid).net_connections, "the server to listen", 120)
@@ -91,8 +95,11 @@ def test_snapshot_update_reaches_the_run_with_or_without_syrupy(tmp_path, argume
 def test_the_reports_come_back_through_a_socket_gateway(tmp_path, socket_gateway):
     (near := tmp_path / "near").mkdir()
     module = DECLARATION.format("['mind'], {'story': '--only local.gone'}")
-    ended = session(near, "-d", "--tx", socket_gateway, "--rsyncdir", near, near, module=module)
+    # The server takes one connection at a time, so replacing a crashed worker would hang.
+    gateway = ("-d", "--tx", socket_gateway, "--max-worker-restart", "0")
+    ended = session(near, *gateway, "--rsyncdir", near, near, module=module)
     found = dict(results(near))
+    assert found, ended.stdout + ended.stderr
     assert (ended.returncode, found["local.gone"], found["control.intact"]) == (1, "failure", "passed")
     [page] = near.glob("wipecheck-runs/*/test_delete-mind-story/report.html")
     assert str(page) in ended.stdout
