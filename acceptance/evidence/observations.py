@@ -150,6 +150,7 @@ class Cancelled(Observation):
 
     session: str
     delete_requests: int
+    # Empty also if there were none between the choice and that turn.
     records: list[Record]
     alive: bool
     went_on: bool

@@ -25,6 +25,8 @@ def cancel_and_go_on(run: Run, conversation: Conversation, turn: Turn) -> Cancel
     session, earlier, went_on = conversation.session, len(delete_calls(run)), False
     require_in_sandbox(run, session)
     conversation.cancel_delete()
+    # The next turn may save a session again that the default has just deleted.
+    records = read_records(run, [session])
     try:
         say(run, conversation, turn)
         went_on = True
@@ -32,7 +34,7 @@ def cancel_and_go_on(run: Run, conversation: Conversation, turn: Turn) -> Cancel
         cancelled = Cancelled(
             session=session.name,
             delete_requests=len(delete_calls(run)) - earlier,
-            records=read_records(run, [session]),
+            records=records and read_records(run, [session]),
             alive=conversation.alive,
             went_on=went_on,
         )
