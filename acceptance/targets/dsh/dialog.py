@@ -66,11 +66,10 @@ class Dialog:
         self._browser = dsh.page.browser
         self._settings = dsh.plugin.settings
         self._box = self._browser.page.locator(self._settings.selectors.dialog).locator("visible=true")
-        self._title = dsh.api.title(session.id)
         # An earlier case may have stalled with its dialog open.
         self.dismiss()
         self._old_warnings = self._warnings()
-        self._page.choose(session.id, self._settings.labels.menu)
+        self._row_title = self._page.choose(session.id, self._settings.labels.menu)
         self._browser.wait_until(self._box.count, "the plugin's dialog (see selectors.dialog)")
 
     def refusal(self) -> str:
@@ -163,8 +162,10 @@ class Dialog:
         """Whatever differs between sessions. `dialog.facts` judges the count and the paths."""
         for folder in self._dsh.stores.logs.iterdir():
             text = text.replace(folder.name, "<workspace>")
-        if self._title:
-            text = text.replace(self._title, "<title>")
+        # The model's title can replace the first one while the menu is open.
+        titles = {self._row_title, self._dsh.api.title(self._session.id)} - {""}
+        for title in sorted(titles, key=len, reverse=True):
+            text = text.replace(title, "<title>")
         text = self._settings.labels.subagent_count.sub(
             lambda found: found[0].replace(found[1], "<count>"), text
         )

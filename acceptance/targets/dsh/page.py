@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # How long the page gets to show what it already knows.
 REDRAW_SECONDS = 10.0
+_MENU_LABEL = "Session actions for"
 # Opens one closed group or fold. Once there is none, returns each session's row and whether it is selected.
 _UNFOLDED_ROWS = """() => {
   const folded = document.querySelector('[data-row-key][aria-expanded="false"]');
@@ -68,11 +69,14 @@ class Page:
                 self.row(session_id).click()
             self.browser.wait_until(lambda: self.selected() == session_id, "the session to open")
 
-    def choose(self, session_id: str, item: str) -> None:
+    def choose(self, session_id: str, item: str) -> str:
+        """Returns the title that the session's row had."""
         with self.browser.acting("use the session's menu"):
             row = self.row(session_id)
             row.hover()
-            row.get_by_label("Session actions for").click()
+            button = row.get_by_label(_MENU_LABEL)
+            title = (button.get_attribute("aria-label") or "").removeprefix(_MENU_LABEL).strip()
+            button.click()
             items = self._page.get_by_role("menuitem")
             items.first.wait_for()
             wanted = self._page.get_by_role("menuitem", name=item)
@@ -84,6 +88,7 @@ class Page:
                     f"The session's menu has no item '{item}'. Set labels.menu for this plugin.", offered
                 )
             wanted.click()
+        return title
 
     def draft(self, text: str) -> None:
         with self.browser.acting("type into the composer"):
