@@ -10,6 +10,7 @@ from wipecheck.targets.openclaw.config import DATABASE, STATE
 
 # It is in sight only where the system's temp folders can be made private.
 READ_CACHE = "system-tmp/tmp/openclaw/session-archive-read-cache"
+ONLY_IN_READ_CACHE = ("family.residue", "residue.live.reset")
 WAYS = ("", ".command")
 EXPECTED = {
     "pass": [
@@ -19,7 +20,7 @@ EXPECTED = {
         *("family.compaction", "family.shared", "family.usage", "topic.unchanged", "incognito.clean"),
         *("local.gone.reset", "fault.held.database", "fault.crash.store"),
     ],
-    "warn": ["family.residue", "reset.kept", "residue.live.reset", "residue.recoverable"],
+    "warn": ["reset.kept", "residue.recoverable"],
     "fail": [
         *(f"{name}{way}" for name in ("local.gone", "resume.refused", "residue.live") for way in WAYS),
         *("incognito.attachment", "incognito.subagent"),
@@ -49,9 +50,17 @@ def session(run, name):
 
 def test_it_reaches_the_verdict_that_its_page_describes(run):
     expected = {id: status for status, ids in EXPECTED.items() for id in ids}
+    for id in ONLY_IN_READ_CACHE:
+        expected[id] = "fail" if run.report["isolation"]["private_temp"] else "warn"
     assert {id: run.statuses[id] for id in expected} == expected
     assert "unknown" not in run.statuses.values()
     assert (run.status, run.report["target"]["standin"]) == (1, False)
+
+
+def test_the_read_cache_is_the_only_leak_of_families_and_of_a_reset_session(run):
+    live = [f for f in run.report["findings"] if f["check"] in ONLY_IN_READ_CACHE and f["kind"] == "live"]
+    assert any(f["tolerated"] for f in live)
+    assert {f["path"].rpartition("/")[0] for f in live if not f["tolerated"]} <= {READ_CACHE}
 
 
 def test_the_topic_session_is_traced_or_the_report_says_why_not(run):
