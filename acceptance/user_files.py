@@ -48,4 +48,6 @@ def _syntax_hint(text: str, complaint: str) -> str:
         return ""
     # Text pasted from a page often has curly quotes or no-break spaces, which look right.
     odd = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    if odd == "`":
+        return " Remove the backticks."
     return "" if odd.isascii() else f" Replace the {unicodedata.name(odd, 'odd character').lower()}."

@@ -43,9 +43,8 @@ def read_user_config(path: Path) -> UserConfig:
     provider_id = str(config.get("model_provider", ""))
     provider = _table(_table(config, "model_providers"), provider_id)
     if not provider.get("model"):
-        raise UsageError(
-            f"{path} names no model. Set model_provider, and model in its [model_providers] table."
-        )
+        missing = f"model in [model_providers.{provider_id}]" if provider_id else "model_provider"
+        raise UsageError(f"{path} names no model. Set {missing}.")
     configured = (_table(config, "service").get("domain"), os.environ.get("MIND_SERVICE_DOMAIN"))
     return UserConfig(
         provider_id=provider_id,

@@ -48,10 +48,12 @@ def test_an_invalid_address_gives_way_to_the_variable(read):
     [
         (CONFIG.encode("utf-16"), "not UTF-8"),
         ("model_provider = ", "not valid TOML"),
-        ("model_providers = 3", "names no model"),
+        ("model_providers = 3", "names no model. Set model_provider"),
+        ('model_provider = "Typo"', r"Set model in \[model_providers.Typo\]"),
+        (f"```toml\n{CONFIG}```", "Remove the backticks"),
         ("#" * 2_000_000, "larger than 1 MiB"),
     ],
-    ids=["UTF-16", "syntax", "no provider", "huge"],
+    ids=["UTF-16", "syntax", "no provider", "another provider", "pasted from Markdown", "huge"],
 )
 def test_a_broken_one_is_refused_with_the_cause(read, saved, cause):
     with pytest.raises(UsageError, match=cause):
