@@ -13,6 +13,8 @@ from .values import Step, Text
 BEFORE_ENTER = 0.15
 # A key may change nothing on the screen, so the wait for its effect is short and never fails.
 LONGEST_REACTION = 1.0
+# A redraw erases a text before it writes it again, which is no sign that the text has gone.
+LONGEST_REDRAW = 0.4
 
 
 class NoSuchRow(Stalled):
@@ -96,7 +98,15 @@ class Keyboard:
                 poll(lambda: terminal.screen != before or not terminal.alive, patience)  # noqa: B023
 
     def _await(self, text: Text, what: str, *, shown: bool) -> None:
-        self._terminal.wait(lambda: self._stop() or bool(text.matches(self._terminal.screen)) == shown, what)
+        terminal = self._terminal
+
+        def is_there() -> bool:
+            return bool(text.matches(terminal.screen))
+
+        def stays_away() -> bool:
+            return not is_there() and not poll(is_there, LONGEST_REDRAW)
+
+        terminal.wait(lambda: self._stop() or (is_there() if shown else stays_away()), what)
 
     def _selected(self, rows: Sequence[str]) -> tuple[int, str] | None:
         marked = [(n, row) for n, row in enumerate(rows) if self._cursor and self._cursor.matches(row)]

@@ -1,0 +1,23 @@
+from wipecheck.drive.waiting import wait_until
+from wipecheck.targets.declared.keyboard import Keyboard
+from wipecheck.targets.declared.values import Step
+
+
+class Redrawing:
+    """A terminal whose notice is missing whenever it is read in the middle of a redraw."""
+
+    def __init__(self, screens):
+        self.screens = screens
+
+    @property
+    def screen(self):
+        return self.screens.pop(0) if len(self.screens) > 1 else self.screens[0]
+
+    def wait(self, condition, what):
+        return wait_until(condition, what, 60)
+
+
+def test_a_text_that_is_only_being_redrawn_has_not_gone():
+    terminal = Redrawing(["notice", "", "notice", "notice", "", "notice", "done"])
+    Keyboard(terminal, {}).play([Step.parse("gone notice")], "keys")
+    assert terminal.screens == ["done"]
