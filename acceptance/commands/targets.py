@@ -41,19 +41,21 @@ def command() -> int:
 
 def _row(name: str, target: Target) -> tuple[str, ...]:
     try:
-        version, installed = _version(target.command, target.timeout), "stand-in" if target.standin else "yes"
+        version, installed = _version(target), "stand-in" if target.standin else "yes"
     except UsageError:
         version, installed = "", "no"
     cells = (name, installed, version, target.tested_version, target.install)
     return tuple(one_line(cell) or "-" for cell in cells)
 
 
-def _version(program: list[str], timeout: float) -> str:
+def _version(target: Target) -> str:
     """Asked in a throwaway home, since even this can make a program write there."""
     with tempfile.TemporaryDirectory(prefix="wipecheck-", ignore_cleanup_errors=True) as home:
         search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
-        environment = {"PATH": search, "HOME": home, "TMPDIR": home}
+        folders = filter(None, ("HOME", "TMPDIR", target.state_variable))
+        environment = {"PATH": search} | dict.fromkeys(folders, home)
         try:
-            return version_in(Process([*program, "--version"], Path(home), environment, timeout).wait_exit())
+            asked = Process([*target.command, "--version"], Path(home), environment, target.timeout)
+            return version_in(asked.wait_exit())
         except Stalled:
             return "unknown"

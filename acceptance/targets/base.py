@@ -136,6 +136,8 @@ class Target(ABC):
     executable: str = ""
     tested_version: str = ""
     install: str = ""
+    # The variable for its state folder, if it cannot even tell its version without that.
+    state_variable: str = ""
     standin: bool = False
     # Where the product is real and only a part of it is a stand-in: that part.
     standin_part: str = ""

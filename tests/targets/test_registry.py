@@ -62,6 +62,14 @@ def test_targets_lists_every_one_and_a_missing_one_says_the_same(wipecheck, inst
         assert install in missing.stderr
 
 
+def test_targets_tells_the_version_of_each_real_product(wipecheck, need):
+    products = ("codex", "openclaw", "dsh", "gemini", "opencode")
+    for name in products:
+        need(name)
+    rows = {line.split()[0]: line.split()[1:3] for line in wipecheck("targets").stdout.splitlines()}
+    assert all(rows[name][0] == "yes" and rows[name][1][0].isdigit() for name in products), rows
+
+
 def test_importing_the_package_loads_no_harness():
     code = (
         "import sys, wipecheck; assert 'pydantic' not in sys.modules; wipecheck.Conversation, wipecheck.Kept"

@@ -40,6 +40,7 @@ class Dsh(Target):
     executable = "dsh"
     tested_version = "0.2.1-rc.2"
     install = "pip install deepseek-harness-runtime-bin==0.2.1rc2"
+    state_variable = "DSH_HOME"
     standin_part = "delete plugin"
     accepts = frozenset({"plugin"})
 
