@@ -30,8 +30,9 @@ _NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET)
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 _NOT_HEX = bytes(byte for byte in range(256) if byte not in string.hexdigits.encode())
 _HEX_TO_ONE = bytes(byte not in _NOT_HEX for byte in range(256))
-_ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*+")
-_BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*+")
+# No possessive group: before Python 3.11.5, one keeps what its last, failed round had matched.
+_ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*")
+_BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*")
 _ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
 _LONGEST_ESCAPE = 64
 
