@@ -15,7 +15,7 @@ from .spellings import Spelling, spellings, variants
 
 Hit = tuple[int, Spelling | Decoder]
 
-# Longer than any pattern and than the shortest run that is sampled, so a read boundary hides neither.
+# Longer than any pattern and than the shortest run that is tried, so a read boundary hides neither.
 OVERLAP = KIB
 RUNS_TRIED_TOGETHER = 16
 
@@ -71,7 +71,7 @@ class Matcher:
                 hits.append((end - back, target))
         if not known and _ANY_OPENING.match(data):
             hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
-        for start in wide.find(data, sampled=shortest_run == runs.SAMPLED):
+        for start in wide.find(data, sampled=shortest_run == runs.LONG):
             hits.append((start, wide.DECODER))
         spans = runs.find(data, shortest_run)
         # Nearly every run is an id, a hash or a path. One look at several together settles that.
@@ -88,7 +88,7 @@ class Matcher:
         for position in range(0, blob.size, CHUNK):
             known = min(position, OVERLAP)
             start = position - known
-            for offset, target in self.hits_in(blob.read(start, known + CHUNK), runs.SAMPLED, known):
+            for offset, target in self.hits_in(blob.read(start, known + CHUNK), runs.LONG, known):
                 yield start + offset, target
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # depends on the size of the layer: trying every id of a gigabyte would take ten times the whole scan.
 TINY_LAYER, TINY = 256, 12
 SMALL_LAYER, LONGER_THAN_UUID = 128 * KIB, 37
-SAMPLED, STRIDE = 512, 16
+LONG = 512
 
 _ALPHABET = (string.ascii_letters + string.digits + "+/-_").encode()
 _IN_RUN = bytes(byte in _ALPHABET + b"\r\n\\%" for byte in range(256))
@@ -33,6 +33,10 @@ _HEX_TO_ONE = bytes(byte not in _NOT_HEX for byte in range(256))
 # No possessive group: before Python 3.11.5, one keeps what its last, failed round had matched.
 _ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*")
 _BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*")
+# Leaps as far as a long run would reach, and steps back to a byte that no run has. A space is quickest found.
+_NEXT_LONG_RUN = re.compile(
+    rb"(?:.{%d,%d} |.{0,%d}[^\w+/\\%%\r\n-])*([\w+/\\%%\r\n-]*)" % (LONG - 32, LONG - 1, LONG - 1), re.DOTALL
+)
 _ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
 _LONGEST_ESCAPE = 64
 
@@ -40,19 +44,14 @@ _LONGEST_ESCAPE = 64
 def shortest_tried(layer_size: int) -> int:
     if layer_size <= SMALL_LAYER:
         return TINY if layer_size <= TINY_LAYER else LONGER_THAN_UUID
-    return SAMPLED
+    return LONG
 
 
 def find(data: bytes, shortest: int) -> list[tuple[int, int]]:
     """The start and end of each run of at least `shortest` characters."""
-    if shortest < SAMPLED:
+    if shortest < LONG:
         return _stretches(data.translate(_IN_RUN), shortest)
-    spans = []
-    for first, last in _stretches(data[::STRIDE].translate(_IN_RUN), shortest // STRIDE):
-        offset = max(0, (first - 1) * STRIDE)
-        exact = _stretches(data[offset : last * STRIDE].translate(_IN_RUN), shortest)
-        spans += [(offset + start, offset + end) for start, end in exact]
-    return spans
+    return [found.span(1) for found in _NEXT_LONG_RUN.finditer(data) if len(found[1]) >= shortest]
 
 
 def _stretches(flags: bytes, shortest: int) -> list[tuple[int, int]]:

@@ -1,0 +1,13 @@
+import random
+import re
+
+from wipecheck.scan.encodings import runs
+
+
+def test_leaping_finds_exactly_the_long_runs():
+    chance = random.Random(1)
+    for _ in range(3000):
+        lengths = [chance.choice([chance.randrange(130), chance.randrange(505, 520)]) for _ in range(4)]
+        data = chance.choice([b" ", b'"', b"\xff"]).join((b"Q_+/\\%\r\n-9" * 60)[:n] for n in lengths)
+        expected = [run.span() for run in re.finditer(rb'[^ "\xff]{%d,}' % runs.LONG, data)]
+        assert runs.find(data, runs.LONG) == expected, lengths
