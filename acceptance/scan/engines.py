@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
@@ -13,12 +13,14 @@ class Pattern(NamedTuple):
     source: bytes
     length: int
     caseless: bool = False
+    # Where it is known: the byte that every match ends in.
+    last_byte: int | None = None
 
 
 def literal(data: bytes, *, caseless: bool = False) -> Pattern:
     # Hyperscan's own literal mode is no use: the binding ends each literal at its first zero byte.
     spelled = (data.lower() if caseless else data).hex(" ").replace(" ", r"\x")
-    return Pattern(rb"\x" + spelled.encode(), len(data), caseless)
+    return Pattern(rb"\x" + spelled.encode(), len(data), caseless, None if caseless else data[-1])
 
 
 class Engine(Protocol):
@@ -27,13 +29,31 @@ class Engine(Protocol):
 
 
 class HyperscanEngine:
+    """One two-byte pattern would halve its pace, so those get a pass of their own, where they can match."""
+
     def __init__(self, patterns: Sequence[Pattern]) -> None:
+        short = {index: p for index, p in enumerate(patterns) if p.length <= 2 and p.last_byte is not None}
+        self._main = _Database({index: p for index, p in enumerate(patterns) if index not in short})
+        self._short = _Database(short) if short else None
+        self._short_ends = {p.last_byte for p in short.values() if p.last_byte is not None}
+
+    def matches(self, data: bytes) -> list[tuple[int, int]]:
+        found = self._main.matches(data)
+        if self._short and any(map(data.__contains__, self._short_ends)):
+            found += self._short.matches(data)
+        return found
+
+
+class _Database:
+    def __init__(self, patterns: Mapping[int, Pattern]) -> None:
         import hyperscan
 
-        flags = [hyperscan.HS_FLAG_DOTALL | hyperscan.HS_FLAG_CASELESS * p.caseless for p in patterns]
+        flags = [
+            hyperscan.HS_FLAG_DOTALL | hyperscan.HS_FLAG_CASELESS * p.caseless for p in patterns.values()
+        ]
         # Block mode would add a second engine for tiny inputs, and take six times as long to compile.
         self._database: Any = hyperscan.Database(mode=hyperscan.HS_MODE_VECTORED)
-        self._database.compile([p.source for p in patterns], ids=list(range(len(patterns))), flags=flags)
+        self._database.compile([p.source for p in patterns.values()], ids=list(patterns), flags=flags)
         self._new_scratch = hyperscan.Scratch
         self._thread = threading.local()
 

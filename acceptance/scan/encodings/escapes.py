@@ -142,7 +142,12 @@ _NEEDLESS = rb"(?:3[0-9]|[46][1-9a-f]|[57][0-9a]|2[de]|5f)"
 DECODER = Decoder(
     read,
     patterns=(
-        Pattern(rb"%" + _NEEDLESS, 3, caseless=True),
+        # Spelled out, since hyperscan is slow on a pattern with fewer than three fixed bytes.
+        *(
+            literal(b"%%%02x" % byte, caseless=True)
+            for byte in range(128)
+            if re.match(_NEEDLESS, b"%02x" % byte)
+        ),
         Pattern(rb"\\u00" + _NEEDLESS, 6, caseless=True),
         Pattern(rb"\\x" + _NEEDLESS, 4, caseless=True),
         *(literal(text, caseless=True) for text in (b"%25", b"%5c", b"%00")),

@@ -179,5 +179,9 @@ def encoded_magic(magic: bytes) -> Iterator[Pattern]:
 
 
 # Two bytes of zlib header make too short a hint, except at the start of a string.
-_ZLIB = Pattern(rb"""[\n "',:=]e(?:J[w-z]|N[o-r]|A[E-H]|F[4-7])""", 3)
-DECODER = Decoder(read, patterns=(_ZLIB,), hints=hints, role="encoding")
+_ZLIB = tuple(
+    Pattern(rb"""[\n "',:=]e%c%c""" % (second, third), 3)
+    for second, *thirds in (b"Jwxyz", b"Nopqr", b"AEFGH", b"F4567")
+    for third in thirds
+)
+DECODER = Decoder(read, patterns=_ZLIB, hints=hints, role="encoding")
