@@ -113,19 +113,16 @@ class Remains:
                 similar = twins.get(files[file].read(offset, 6))
                 if similar is not None and len(similar) < 10 * MAX_PLACES:
                     similar.append((file, offset))
-        # For each start of a hit: the cells in use around it, by the hit's place in them and their size.
-        cells: dict[bytes, dict[tuple[int, int], set[bytes]]] = {key: {} for key in twins}
-        for key, similar in twins.items():
-            for lead, cell in (self._cell_around(*place) for place in similar):
-                cells[key].setdefault((lead, len(cell)), set()).add(cell)
-        return {
-            (file, offset)
-            for file, offset, _ in self._unused
-            if any(
-                offset >= lead and files[file].read(offset - lead, size) in same
-                for (lead, size), same in cells[files[file].read(offset, 6)].items()
-            )
-        }
+        # For each start of a hit: the cells in use around it, with the hit's place in them.
+        cells = {key: {self._cell_around(*place) for place in similar} for key, similar in twins.items()}
+
+        def is_copy(file: str, offset: int) -> bool:
+            before = min(offset, self._pages.size)
+            around = files[file].read(offset - before, before + self._pages.size + 6)
+            similar = cells[around[before : before + 6]]
+            return any(lead <= before and around.startswith(cell, before - lead) for lead, cell in similar)
+
+        return {(file, offset) for file, offset, _ in self._unused if is_copy(file, offset)}
 
     def _cell_around(self, file: str, offset: int) -> tuple[int, bytes]:
         """How far into its cell the offset is, and the cell."""
