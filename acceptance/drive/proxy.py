@@ -20,9 +20,10 @@ from ..run.manifest import Session
 from .injection import Fault, Injection
 
 # mitmdump reloads an addon whose file changes, as in an upgrade, and the run's settings would be lost.
+# Collecting garbage during its imports would only slow its start.
 _MITMDUMP = (
-    "from mitmproxy.addons import script; script.ReloadInterval = 10**9; "
-    "from mitmproxy.tools.main import mitmdump; mitmdump()"
+    "import gc; gc.disable(); from mitmproxy.addons import script; script.ReloadInterval = 10**9; "
+    "from mitmproxy.tools.main import mitmdump; gc.freeze(); gc.enable(); mitmdump()"
 )
 _PATIENCE = 120
 
