@@ -12,6 +12,7 @@ import click
 from ..errors import ExitStatus, UsageError
 from ..report.text import counted, printable
 from ..scan.files import SEPARATOR
+from ..scan.limits import MIB
 from ..scan.matcher import matcher_for
 from ..scan.progress import progress_bar
 from ..scan.results import ScanResult
@@ -30,6 +31,8 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     """
     roots = _roots(paths)
     matcher = matcher_for(frozenset(markers))
+    # Once a block this large has been freed, glibc reuses smaller ones instead of mapping each afresh.
+    bytes(16 * MIB)
     # So that a copy of a database is removed on the way out.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar(roots) as advance:
