@@ -32,10 +32,10 @@ class HyperscanEngine:
     """One two-byte pattern would halve its pace, so those get a pass of their own, where they can match."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        short = {index: p for index, p in enumerate(patterns) if p.length <= 2 and p.last_byte is not None}
-        self._main = _Database({index: p for index, p in enumerate(patterns) if index not in short})
-        self._short = _Database(short) if short else None
-        self._short_ends = {p.last_byte for p in short.values() if p.last_byte is not None}
+        ends = {n: p.last_byte for n, p in enumerate(patterns) if p.length <= 2 and p.last_byte is not None}
+        self._main = _Database({n: p for n, p in enumerate(patterns) if n not in ends})
+        self._short = _Database({n: patterns[n] for n in ends}) if ends else None
+        self._short_ends = set(ends.values())
 
     def matches(self, data: bytes) -> list[tuple[int, int]]:
         found = self._main.matches(data)

@@ -179,6 +179,7 @@ def encoded_magic(magic: bytes) -> Iterator[Pattern]:
 
 
 # Two bytes of zlib header make too short a hint, except at the start of a string.
+# One pattern for each, so that hyperscan has three fixed bytes to look for.
 _ZLIB = tuple(
     Pattern(rb"""[\n "',:=]e%c%c""" % (second, third), 3)
     for second, *thirds in (b"Jwxyz", b"Nopqr", b"AEFGH", b"F4567")

@@ -14,7 +14,7 @@ BEFORE_ENTER = 0.15
 # A key may change nothing on the screen, so the wait for its effect is short and never fails.
 LONGEST_REACTION = 1.0
 # A redraw erases a text before it writes it again, which is no sign that the text has gone.
-LONGEST_REDRAW = 0.4
+LONGEST_FLICKER = 0.4
 
 
 class NoSuchRow(Stalled):
@@ -104,7 +104,7 @@ class Keyboard:
             return bool(text.matches(terminal.screen))
 
         def stays_away() -> bool:
-            return not is_there() and not poll(is_there, LONGEST_REDRAW)
+            return not is_there() and not poll(is_there, LONGEST_FLICKER)
 
         terminal.wait(lambda: self._stop() or (is_there() if shown else stays_away()), what)
 
