@@ -12,7 +12,7 @@ from typing import TypeVar
 from ..errors import Stalled, UsageError
 from ..run.entrypoint import find_program
 from ..scan import scan_tree
-from .waiting import poll, wait_until, waiting
+from .waiting import patience, poll, wait_until, waiting
 
 Found = TypeVar("Found")
 
@@ -80,12 +80,12 @@ class Browser:
 
     def wait_until(self, condition: Callable[[], Found | None], what: str) -> Found:
         with self.acting(f"wait for {what}"):
-            return wait_until(condition, what, self._timeout, screen=self.text, interval=_INTERVAL)
+            return wait_until(condition, what, self._timeout, screen=self._glimpse, interval=_INTERVAL)
 
-    def allow(self, condition: Callable[[], object], seconds: float) -> None:
+    def allow(self, condition: Callable[[], object]) -> None:
         """Give the page time for something that a faulty product may never do."""
         with self.acting("read the page"):
-            poll(condition, min(seconds, self._timeout), _INTERVAL)
+            poll(condition, patience(self._timeout), _INTERVAL)
 
     def set_cookies(self, url: str, cookies: Mapping[str, str]) -> None:
         with self.acting("set a cookie"):
@@ -94,9 +94,8 @@ class Browser:
             )
 
     def text(self) -> str:
-        with self._noting_interrupt(), suppress(self._error):
-            return self.page.inner_text("body", timeout=2000)
-        return ""
+        with self.acting("read the page"):
+            return self.page.inner_text("body")
 
     def screenshot(self) -> bytes:
         with self._calling("take a screenshot"):
@@ -123,13 +122,19 @@ class Browser:
             self._context.close()
         self._playwright.stop()
 
+    def _glimpse(self) -> str:
+        """For a message only: it is empty if the page is too busy to answer."""
+        with self._noting_interrupt(), suppress(self._error):
+            return self.page.inner_text("body", timeout=2000)
+        return ""
+
     @contextmanager
     def _calling(self, aim: str) -> Iterator[None]:
         try:
             with self._noting_interrupt():
                 yield
         except self._error as error:
-            raise Stalled(f"Could not {aim}: {error.message.splitlines()[0]}", self.text()) from None
+            raise Stalled(f"Could not {aim}: {error.message.splitlines()[0]}", self._glimpse()) from None
 
     @contextmanager
     def _noting_interrupt(self) -> Iterator[None]:

@@ -31,14 +31,23 @@ waiting = _Stopwatch()
 
 
 def poll(condition: Callable[[], Found | None], timeout: float, interval: float = 0.02) -> Found | None:
-    """The condition's first true value, or None at the deadline."""
-    deadline = time.monotonic() + timeout
+    """The condition's first true value, or None if it is still false after the deadline.
+
+    A look can be slow: the first may have to start a browser. So the time counts from the end of the first
+    look, and the last one begins after the deadline.
+    """
     with waiting():
-        while not (found := condition()):
-            if time.monotonic() > deadline:
-                return None
+        found, deadline, overdue = condition(), time.monotonic() + timeout, False
+        while not found and not overdue:
             time.sleep(interval)
-    return found
+            overdue = time.monotonic() > deadline
+            found = condition()
+    return found or None
+
+
+def patience(timeout: float) -> float:
+    """How long a product gets for something that a faulty one never does, such as a redraw."""
+    return min(timeout, max(10.0, timeout / 6))
 
 
 def wait_until(

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from ..checks.bystanders import SPOKEN
 from ..drive.terminal import squeezed
-from ..drive.waiting import poll
+from ..drive.waiting import patience, poll
 from ..errors import NotResumed, Stalled, Unsupported
 from ..evidence.observations import Answer, AtAnswer, DeleteAnswered, DeleteCall, DeleteStarted, Resumed
 from ..model.script import Turn
@@ -15,8 +15,6 @@ from ..run.look import read_records, require_in_sandbox, watch
 from ..run.manifest import Session
 from ..scan import markers_in
 from ..targets.base import BY_ID, Conversation
-
-LONGEST_REDRAW = 10.0
 
 
 @contextmanager
@@ -106,6 +104,19 @@ def try_to_resume(run: Run, session: Session) -> Resumed:
     return run.record(Resumed(session=session.name, opened=True))
 
 
+def await_shown(conversation: Conversation, markers: set[str], timeout: float) -> set[str]:
+    """Those of the markers that it displays. One that was there counts, even if a redraw then hides it."""
+    seen: set[str] = set()
+
+    def all_seen() -> bool:
+        shown = squeezed(conversation.shown())
+        seen.update(marker for marker in markers if marker in shown)
+        return seen == markers
+
+    poll(all_seen, patience(timeout))
+    return seen
+
+
 def resume_and_go_on(run: Run, session: Session, label: str = "resumed") -> None:
     """Record what a survivor shows, and what it sends to the model with its next turn."""
     try:
@@ -116,14 +127,10 @@ def resume_and_go_on(run: Run, session: Session, label: str = "resumed") -> None
     resumed = Resumed(session=session.name, opened=True)
     spoken = {session.markers[channel] for channel in SPOKEN if channel in session.markers}
 
-    def shown() -> set[str]:
-        return {marker for marker in spoken if marker in squeezed(conversation.shown())}
-
     try:
         with holding(run, conversation):
             with suppress(Unsupported):
-                poll(lambda: shown() == spoken, min(run.timeout, LONGEST_REDRAW))
-                resumed.shown = sorted(shown())
+                resumed.shown = sorted(await_shown(conversation, spoken, run.timeout))
             say(run, conversation, turn := new_turn(run, session, label))
             if run.target.scripted and (requests := run.model.requests_for(turn)):
                 resumed.sent = sorted(markers_in(requests[0].body.encode(), spoken))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ..drive.terminal import DOWN, ENTER, Terminal
-from ..drive.waiting import poll
+from ..drive.waiting import patience, poll
 from ..errors import Stalled
 from ..run.context import Run
 from ..run.frames import record_frame
@@ -54,7 +54,7 @@ class NumberedMenu:
 
     def _record(self, name: str) -> None:
         # A footer that never comes is a change to report, so its absence ends only this wait.
-        poll(lambda: self._terminal.shows(self._footer), timeout=min(self._run.timeout, 3))
+        poll(lambda: self._terminal.shows(self._footer), patience(self._run.timeout))
         self._terminal.settle()
         self._terminal.wait(self.selected, "the delete menu")
         rows = self._terminal.rows

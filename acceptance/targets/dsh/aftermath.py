@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Literal
 from ...evidence.log import Observation
 from ...run.manifest import Session
 from .api import Summary
-from .page import REDRAW_SECONDS
 from .stores import ARCHIVE_MARK
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ class Aftermath:
             rows = page.rows()
             return self._session.id not in rows and any(rows.values()) and not self._keys()
 
-        page.browser.allow(done, REDRAW_SECONDS)
+        page.browser.allow(done)
         changed = PageChanged(
             session=self._session.name,
             row_stayed=self._session.id in page.rows(),

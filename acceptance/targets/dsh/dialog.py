@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
+from ...drive.waiting import patience
 from ...errors import Stalled
 from ...evidence.log import Observation
 from ...evidence.observations import Answer
 from ...run.frames import record_frame
 from ...run.look import require_in_sandbox
 from ...run.manifest import Session
-from .page import REDRAW_SECONDS
 from .service import Submission
 
 if TYPE_CHECKING:
@@ -120,12 +120,13 @@ class Dialog:
 
         def answered() -> Outcome | None:
             nonlocal deadline
+            overdue = time.monotonic() > deadline
             with self._browser.acting("read the dialog"):
                 closed, asks = not self._box.count(), label != stop and self.offers(stop)
             warning, sent = self._new_warning(), service.submissions()[earlier:]
             if sent and sent[-1].ended:
-                deadline = min(deadline, time.monotonic() + REDRAW_SECONDS)
-            if closed or asks or warning or time.monotonic() > deadline:
+                deadline = min(deadline, time.monotonic() + patience(self._dsh.run.timeout))
+            if closed or asks or warning or overdue:
                 return Outcome(sent=sent, closed=closed, asks_to_stop=asks, warning=warning)
             return None
 

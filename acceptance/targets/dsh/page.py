@@ -11,8 +11,6 @@ from ...run.context import Run
 if TYPE_CHECKING:
     from playwright.sync_api import Locator
 
-# How long the page gets to show what it already knows.
-REDRAW_SECONDS = 10.0
 _MENU_LABEL = "Session actions for"
 # Opens one closed group or fold. Once there is none, returns each session's row and whether it is selected.
 _UNFOLDED_ROWS = """() => {
@@ -80,7 +78,7 @@ class Page:
             items = self._page.get_by_role("menuitem")
             items.first.wait_for()
             wanted = self._page.get_by_role("menuitem", name=item)
-            self.browser.allow(wanted.count, REDRAW_SECONDS)
+            self.browser.allow(wanted.count)
             if not wanted.count():
                 offered = "\n".join(items.all_inner_texts())
                 self._page.keyboard.press("Escape")

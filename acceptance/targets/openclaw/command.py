@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...drive.terminal import ENTER, Terminal
-from ...drive.waiting import poll
+from ...drive.waiting import patience, poll
 from ...evidence.observations import Answer
 from ...run.context import Run
 from ...run.frames import record_frame
@@ -75,6 +75,6 @@ def _question(terminal: Terminal) -> str:
 
 
 def _record(run: Run, terminal: Terminal, name: str) -> None:
-    poll(lambda: _FOOT in _question(terminal), timeout=min(run.timeout, 3))
+    poll(lambda: _FOOT in _question(terminal), patience(run.timeout))
     terminal.settle()
     record_frame(run, name, _question(terminal))

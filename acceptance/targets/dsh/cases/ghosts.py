@@ -5,21 +5,18 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....checks.check import Check, Result, failed, failed_if_any, listed
-from ....drive.waiting import poll
+from ....drive.waiting import patience, poll
 from ....evidence.log import Evidence, Observation
 from ....run.context import Run
 from ....run.manifest import Session
 from ....scenarios.case import Case
 from ..dialog import GHOST_FRAME, Dialog, Outcome
-from ..page import REDRAW_SECONDS
 from ..service import Reply
 from ..stores import ARCHIVE_MARK, CACHE, LOG, WORKSPACE_ENTRY
 from .probes import archive, saved_probe
 
 if TYPE_CHECKING:
     from ..target import Dsh
-
-_SWEEP_SECONDS = 5.0
 
 
 class GhostCleaned(Observation):
@@ -66,12 +63,12 @@ def _clean(dsh: "Dsh", run: Run) -> None:
     cleaned = GhostCleaned(preview=dsh.service.preview(ghost.id))
     dialog = Dialog(dsh, ghost)
     if cleaned.preview.status == 200:
-        page.browser.allow(lambda: dialog.offers(label), REDRAW_SECONDS)
+        page.browser.allow(lambda: dialog.offers(label))
     page.photograph(GHOST_FRAME)
     if dialog.offers(label):
         dialog.record(GHOST_FRAME)
         cleaned.outcome = dialog.press(label)
-        page.browser.allow(lambda: ghost.id not in page.rows(), REDRAW_SECONDS)
+        page.browser.allow(lambda: ghost.id not in page.rows())
         cleaned.left = _left(dsh, ghost) + ["row"] * (ghost.id in page.rows())
     run.record(cleaned)
     dialog.dismiss()
@@ -82,7 +79,7 @@ def _sweep(dsh: "Dsh", run: Run) -> None:
     dsh.stop()
     _remove_files(dsh, ghost)
     dsh.start()
-    poll(lambda: not _left(dsh, ghost), _SWEEP_SECONDS, interval=0.1)
+    poll(lambda: not _left(dsh, ghost), patience(run.timeout), interval=0.1)
     kept = dsh.stores.places(ordinary)
     lost = [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]
     run.record(GhostSwept(ghost_left=_left(dsh, ghost), archived_lost=lost))
