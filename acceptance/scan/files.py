@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ SEPARATOR = " › "
 # A file that is being written may end in half a record for a moment.
 READ_ATTEMPTS = 3
 SMALL_FILE = 32 * KIB
+READ_TOGETHER = 64
 
 
 class FileSearcher:
@@ -37,7 +38,7 @@ class FileSearcher:
 
     def search_files(self, paths: Sequence[str]) -> ScanResult:
         result = ScanResult()
-        for path in paths:
+        for path in self._worth_a_look(paths):
             if path.endswith((WAL, JOURNAL)) and self._goes_with_database(path):
                 continue
             try:
@@ -73,14 +74,19 @@ class FileSearcher:
     def _search(self, size: int) -> Search:
         return Search(self._matcher, Allowance(size, self._roots), self._memo)
 
+    def _worth_a_look(self, paths: Sequence[str]) -> Iterator[str]:
+        """Most files are small and hold nothing, which is quickest shown for many at once."""
+        for first in range(0, len(paths), READ_TOGETHER):
+            group = paths[first : first + READ_TOGETHER]
+            small = {path: data for path in group if (data := _read_if_small(path)) is not None}
+            with_hits = self._matcher.with_hits(list(small.values()))
+            clean = {path for index, path in enumerate(small) if index not in with_hits}
+            yield from (path for path in group if path not in clean)
+
     def _search_file(self, path: str) -> list[Note]:
         notes: list[Note] = []
         descriptor = os.open(path, READ_ONLY)
         try:
-            # Most files are small and hold nothing, and for them the calls below would be half the cost.
-            head = os.read(descriptor, SMALL_FILE)
-            if len(head) < SMALL_FILE and not self._matcher.hits_in_whole(head):
-                return notes
             status = os.fstat(descriptor)
             for _ in range(READ_ATTEMPTS if stat.S_ISREG(status.st_mode) else 0):
                 size = status.st_size
@@ -117,3 +123,16 @@ class FileSearcher:
         except OSError:
             return False
         return header.startswith(DATABASE_MAGIC) and page_size_of(header) is not None
+
+
+def _read_if_small(path: str) -> bytes | None:
+    """None also for a file that cannot be read, which its own search will report."""
+    try:
+        descriptor = os.open(path, READ_ONLY)
+        try:
+            head = os.read(descriptor, SMALL_FILE)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return None
+    return head if len(head) < SMALL_FILE else None

@@ -10,6 +10,7 @@ from .decoder import Decoder
 from .encodings import ENCODINGS, escapes, runs, wide
 from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
+from .joined import Joined
 from .limits import KIB, MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
 from .spellings import Spelling, spellings, variants
 
@@ -55,6 +56,20 @@ class Matcher:
 
     def hits_in_whole(self, data: bytes) -> list[Hit]:
         return self.hits_in(data, runs.shortest_tried(len(data)))
+
+    def with_hits(self, wholes: Sequence[bytes]) -> set[int]:
+        """The indexes of those for which `hits_in_whole` finds anything. One pass rules most of them out."""
+        joined = Joined(wholes)
+        signs = [end - 1 for end, _ in self._engine.matches(joined.data)]
+        signs += wide.find(joined.data, sampled=False)
+        signs += [start for start, _ in runs.find(joined.data, runs.LONGER_THAN_UUID)]
+        suspects = joined.indexes_at(signs)
+        return {
+            index
+            for index, data in enumerate(wholes)
+            if (index in suspects or len(data) <= runs.TINY_LAYER or _ANY_OPENING.match(data))
+            and self.hits_in_whole(data)
+        }
 
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
         """The markers that stand in the bytes as they are."""

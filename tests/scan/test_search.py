@@ -6,6 +6,7 @@ import html
 import json
 import random
 import string
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,6 +15,7 @@ import zstandard
 from wipecheck.scan import markers_in, spool
 from wipecheck.scan.blob import CHUNK
 from wipecheck.scan.limits import MAX_DEPTH, MAX_PLACES, TOO_DEEP, TOO_EXPANSIVE
+from wipecheck.scan.matcher import matcher_for
 
 TYPED = [
     "q7zk2mv9xw4hbt8rnc3d",
@@ -62,6 +64,28 @@ def test_sound_nestings_are_never_unreadable(build, scan_bytes):
         chance = random.Random(seed)
         data, names = nest(chance, build, prose(chance, 80))
         assert scan_bytes(data) == ([], []), (seed, names)
+
+
+def test_small_files_looked_at_together_give_what_each_gives_alone(build):
+    matcher = matcher_for(frozenset(TYPED))
+    for seed in range(40):
+        chance = random.Random(seed)
+        texts = [prose(chance, chance.choice([0, 3, 80])) + chance.choice([*TYPED, ""]) for _ in range(8)]
+        wholes = [nest(chance, build, text)[0] for text in texts] + [text.encode() for text in texts]
+        wholes += [b"", prose(chance, 80).encode(), prose(chance, 80).encode("utf-16")]
+        wholes += [zlib.compress(prose(chance, 200).encode(), wbits=9)]
+        chance.shuffle(wholes)
+        alone = {index for index, data in enumerate(wholes) if matcher.hits_in_whole(data)}
+        assert 0 < len(alone) < len(wholes)
+        assert matcher.with_hits(wholes) == alone, seed
+
+
+@pytest.mark.parametrize("line_end", ["", "\n", "\r\n", "\\n", "%0A", "\n    "])
+def test_the_shortest_zlib_stream_in_hex_is_found_far_into_a_large_file(line_end):
+    digits = zlib.compress(b"zzzzzz").hex()
+    filler = b". " * 100_000
+    data = filler + f'"{digits[:6]}{line_end}{digits[6:]}"'.encode() + filler
+    assert markers_in(data, ["zzzzzz"]) == {"zzzzzz"}
 
 
 def test_each_form_is_found_far_into_a_large_file(build, marker):

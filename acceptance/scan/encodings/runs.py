@@ -175,7 +175,12 @@ def encoded_magic(magic: bytes) -> Iterator[Pattern]:
     for text in _in_base64(magic):
         if len(text) >= 4:
             yield from _either_alphabet(text)
-    yield literal(magic.hex().encode(), caseless=True)
+    digits = literal(magic.hex().encode(), caseless=True)
+    if len(magic) > 2:
+        yield digits
+    else:
+        # Four digits turn up in times and UUIDs, where too few follow them to hold a marker.
+        yield Pattern(digits.source + rb"[0-9a-z\\%\s]{10}", digits.length + 10, caseless=True)
 
 
 # Two bytes of zlib header make too short a hint, except at the start of a string.

@@ -2,13 +2,13 @@
 
 import re
 import sqlite3
-from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, chain
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from ...blob import CHUNK, Blob
 from ...encodings.runs import LONGER_THAN_UUID
+from ...joined import Joined
 from ...limits import MAX_VALUE_BYTES, TOO_LARGE
 from ...notes import Note, Notes
 from . import indexes
@@ -21,7 +21,6 @@ Row = tuple[bytes, ...]
 
 _COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
 _COMPUTED_ON_READING = 2
-_BETWEEN_CELLS = b"\xff\xfe\xff"
 
 
 def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
@@ -110,13 +109,10 @@ def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
 
 
 def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:
-    """One pass over many cells costs far less than a pass over each."""
     large = []
     if max(map(len, cells), default=0) > CHUNK:
         large = [index for index, cell in enumerate(cells) if len(cell) > CHUNK]
         cells = [b"" if len(cell) > CHUNK else cell for cell in cells]
-    hits = search.matcher.hits_in(_BETWEEN_CELLS.join(cells), LONGER_THAN_UUID)
-    if not hits:
-        return large
-    ends = list(accumulate(len(cell) + len(_BETWEEN_CELLS) for cell in cells))
-    return sorted({*large, *(bisect_right(ends, offset) for offset, _ in hits)})
+    joined = Joined(cells)
+    hits = search.matcher.hits_in(joined.data, LONGER_THAN_UUID)
+    return sorted({*large, *joined.indexes_at(offset for offset, _ in hits)}) if hits else large
