@@ -1,5 +1,6 @@
 """Flags in, one call, exit status out."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -11,11 +12,19 @@ from .report.text import printable
 SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets")
 
 
+def _load(name: str) -> click.Command:
+    """Late, so that `scan` starts without the harness. Modules are never garbage, so none is collected."""
+    gc.disable()
+    command: click.Command = import_module(f".commands.{name}", __package__).command
+    gc.freeze()
+    gc.enable()
+    return command
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else ""
-    # Imported late, so that `scan` starts without loading the harness.
-    command: click.Command = import_module(f".commands.{name or 'run'}", __package__).command
+    command = _load(name or "run")
     try:
         status = command.main(arguments, f"wipecheck {name}".strip(), standalone_mode=False)
     except click.ClickException as error:

@@ -5,6 +5,7 @@ import os
 import signal
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -17,7 +18,6 @@ from ..scan.matcher import matcher_for
 from ..scan.progress import progress_bar
 from ..scan.results import ScanResult
 from ..scan.tree import scan
-from ..scan.workers import on_all_cores
 
 
 @click.command()
@@ -30,7 +30,11 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     Exits 0 if nothing is found, 1 if a marker is, and 3 if none is but something could not be read.
     """
     roots = _roots(paths)
-    matcher = matcher_for(frozenset(markers))
+    with ThreadPoolExecutor(1) as thread:
+        # Hyperscan compiles on one core while multiprocessing loads on another.
+        compiled = thread.submit(matcher_for, frozenset(markers))
+        from ..scan.workers import on_all_cores
+    matcher = compiled.result()
     # Once a block this large has been freed, glibc reuses smaller ones instead of mapping each afresh.
     bytes(16 * MIB)
     # So that a copy of a database is removed on the way out.
