@@ -47,7 +47,9 @@ def plan_for(target: Target, options: Options) -> Plan:
     if strangers := sorted(set(options.only) - known):
         raise UsageError(f"This run has no check {strangers[0]}. Its checks are: {', '.join(sorted(known))}.")
     chosen = [case for case in cases if any(check.id in options.only for check in case.checks)]
-    checks = [check for case in chosen for check in case.checks]
+    # A check that came along with a chosen case cannot be judged without its other cases.
+    halved = {check.id for case in cases if case not in chosen for check in case.checks}
+    checks = [check for case in chosen for check in case.checks if check.id not in halved]
     if all(case.standalone for case in chosen) and set(options.only) <= {check.id for check in checks}:
         return Plan(chosen, _distinct(checks), False)
     in_story = [check for check in story if check is not busy[0].checks[0]]

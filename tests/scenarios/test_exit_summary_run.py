@@ -15,3 +15,10 @@ def test_the_stand_in_passes_on_the_other_route_with_a_pause_and_is_cleaned_up(w
     assert exits["deleted"]["usage"] == paused["usage_before_delete"][0]["usage"]
     assert exits["deleted"]["usage"]["cached_input_tokens"] > 0
     assert wipecheck("--directory", running.directory, "--cleanup").status == 0
+
+
+def test_only_reports_no_check_that_it_has_played_by_half(wipecheck):
+    """`summary.style` shares a case with `summary.usage`, and needs an exit under NO_COLOR too."""
+    outcome = wipecheck("--directory", "run", "--exit-summary", "--only", "summary.usage")
+    assert (outcome.status, outcome.statuses["summary.usage"]) == (0, "pass"), outcome.stdout
+    assert "summary.style" not in outcome.statuses
