@@ -70,6 +70,8 @@ class Proxy:
             "keep_host_header": str(keep_host).lower(),
             "termlog_verbosity": "error",
             "flow_detail": "0",
+            # It listens for plain HTTP, so its certificate's key is never used. A small one is quick to make.
+            "key_size": "1024",
         }
         command = [sys.executable, "-P", "-c", _MITMDUMP, "--mode", f"reverse:{upstream}"]
         command += ["--listen-host", "127.0.0.1", "--listen-port", "0"]
