@@ -60,10 +60,7 @@ class Matcher:
     def with_hits(self, wholes: Sequence[bytes]) -> set[int]:
         """The indexes of those for which `hits_in_whole` finds anything. One pass rules most of them out."""
         joined = Joined(wholes)
-        signs = [end - 1 for end, _ in self._engine.matches(joined.data)]
-        signs += wide.find(joined.data, sampled=False)
-        signs += [start for start, _ in runs.find(joined.data, runs.LONGER_THAN_UUID)]
-        suspects = joined.indexes_at(signs)
+        suspects = joined.indexes_at(offset for offset, _ in self.hits_in(joined.data, runs.LONGER_THAN_UUID))
         return {
             index
             for index, data in enumerate(wholes)
@@ -86,14 +83,15 @@ class Matcher:
                 hits.append((end - back, target))
         if not known and _ANY_OPENING.match(data):
             hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
-        for start in wide.find(data, sampled=shortest_run == runs.LONG):
+        for start in wide.find(data, is_large=shortest_run == runs.LONG):
             hits.append((start, wide.DECODER))
         spans = runs.find(data, shortest_run)
         # Nearly every run is an id, a hash or a path. One look at several together settles that.
         for first in range(0, len(spans), RUNS_TRIED_TOGETHER):
             group = spans[first : first + RUNS_TRIED_TOGETHER]
             decoded = runs.preview(data, group)
-            if self._engine.matches(decoded) or runs.has_run(decoded) or wide.find(decoded, sampled=False):
+            is_nested = runs.has_run(decoded, group) or wide.find(decoded, is_large=False)
+            if is_nested or self._engine.matches(decoded):
                 hits += [(start, runs.DECODER) for start, _ in group]
         # A container goes before a marker at its very first byte, which it then accounts for.
         hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))

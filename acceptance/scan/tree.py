@@ -8,11 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from .files import FileSearcher
+from .limits import KIB
 from .matcher import Matcher
 from .notes import Note
 from .results import ScanResult
 
 LARGEST_BATCH = 512
+LARGE_FILE = 128 * KIB
 
 Batches = Iterable[list[str]]
 # Searches batches of files, and yields for each its size and its result.
@@ -105,8 +107,16 @@ def _search_link(path: str, searcher: FileSearcher, result: ScanResult) -> None:
 
 
 def _batches(files: Iterable[str]) -> Iterator[list[str]]:
-    """Small at first, so that a few large files are spread over the cores too."""
+    """Small at first and among large files, so that the cores finish together."""
     remaining, handed_out = iter(files), 0
-    while batch := list(islice(remaining, min(1 + handed_out // 32, LARGEST_BATCH))):
+    for first in remaining:
+        more = 0 if _is_large(first) else min(handed_out // 16, LARGEST_BATCH - 1)
+        batch = [first, *islice(remaining, more)]
         handed_out += len(batch)
         yield batch
+
+
+def _is_large(path: str) -> bool:
+    with suppress(OSError):
+        return os.lstat(path).st_size >= LARGE_FILE
+    return False

@@ -1,3 +1,4 @@
+import base64
 import random
 import re
 
@@ -11,3 +12,9 @@ def test_leaping_finds_exactly_the_long_runs():
         data = chance.choice([b" ", b'"', b"\xff"]).join((b"Q_+/\\%\r\n-9" * 60)[:n] for n in lengths)
         expected = [run.span() for run in re.finditer(rb'[^ "\xff]{%d,}' % runs.LONG, data)]
         assert runs.find(data, runs.LONG) == expected, lengths
+
+
+def test_a_run_that_ends_in_a_backslash_spoils_none_after_it():
+    encoded = base64.b64encode(b"never mind the rest of this long line")
+    data = b'"' + b"Q" * 40 + b'\\" ' + encoded
+    assert b"never mind" in runs.preview(data, runs.find(data, runs.LONGER_THAN_UUID))

@@ -63,13 +63,16 @@ def _stretches(flags: bytes, shortest: int) -> list[tuple[int, int]]:
     return spans
 
 
-def has_run(decoded: bytes) -> bool:
-    return b"\1" * (TINY if len(decoded) < KIB else 2 * TINY) in decoded.translate(_IN_RUN)
+def has_run(decoded: bytes, spans: list[tuple[int, int]]) -> bool:
+    """Whether the preview of these runs holds another. Long ones decode to a tiny run by chance."""
+    are_long = all(end - start >= LONG for start, end in spans)
+    return b"\1" * (2 * TINY if are_long else TINY) in decoded.translate(_IN_RUN)
 
 
 def preview(data: bytes, spans: list[tuple[int, int]]) -> bytes:
     """Every decoding of the runs, one after another: enough to tell whether any deserves a real look."""
-    text = _unescaped(b"".join([data[start:end] for start, end in spans]))
+    # The space keeps a backslash at the end of one run from escaping the start of the next.
+    text = _unescaped(b" ".join([data[start:end] for start, end in spans]))
     digits = text.translate(_STANDARD, _NOT_BASE64)
     decoded = [_from_base64(digits[shift:]) for shift in range(4)]
     if _has_hex(text):

@@ -12,30 +12,28 @@ if TYPE_CHECKING:
     from ..search import Search
 
 SHORTEST = 16
-# In a large layer only every seventh byte is looked at first, which is enough for twice that length.
-STRIDE, SAMPLES = 7, 8
 
 _CLASSES = bytes(
     0 if byte == 0 else 1 if 0x20 <= byte < 0x7F or byte in b"\t\n\r" else 2 for byte in range(256)
 )
 # These begin at the first zero, and as literals, because re skips to a literal quickly.
-_STRETCH, _SAMPLED_STRETCH = (
-    re.compile(b"\0" + b"\1\0" * (n - 1) + b"(?:\1\0)*+") for n in (SHORTEST, SAMPLES // 2)
+_STRETCH, _THREE_ZEROS, _FOUR_ZEROS = (
+    re.compile(b"\0" + b"\1\0" * (n - 1) + b"(?:\1\0)*+") for n in (SHORTEST, 3, 4)
 )
 _BACKWARDS = re.compile(rb"(?:\x00[\t\n\r -~])*+")
 _ONWARDS = re.compile(rb"(?:[\t\n\r -~]\x00)*+")
 
 
-def find(data: bytes, *, sampled: bool) -> list[int]:
+def find(data: bytes, *, is_large: bool) -> list[int]:
     """Where each stretch begins. As a pattern, this would slow hyperscan tenfold on binary data."""
     if 0 not in data:
         return []
-    if not sampled:
-        return _starts(data)
+    # Every fifth byte shows any stretch. Every seventh shows those of twice the shortest length.
+    stride, sign = (7, _FOUR_ZEROS) if is_large else (5, _THREE_ZEROS)
     starts = []
-    for match in _SAMPLED_STRETCH.finditer(data[::STRIDE].translate(_CLASSES)):
-        offset = max(0, (match.start() - 3) * STRIDE)
-        starts += [offset + start for start in _starts(data[offset : (match.end() + 2) * STRIDE])]
+    for match in sign.finditer(data[::stride].translate(_CLASSES)):
+        offset = max(0, (match.start() - 3) * stride)
+        starts += [offset + start for start in _starts(data[offset : (match.end() + 2) * stride])]
     return starts
 
 
