@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,6 +25,7 @@ from . import reopening, schema
 from .conversation import DeclaredConversation
 from .deleting import Attempt, frame_name
 from .loading import read_declaration
+from .made_up_id import made_up_id
 from .program import Program, command_words
 from .service import DeclaredService
 from .store import ANYWHERE, Store
@@ -180,9 +180,7 @@ class DeclaredTarget(Target):
         """The id has the shape of a real one, so that it is not refused for its form alone."""
         if not self.offline:
             raise Unsupported("In a service that others use, a made-up id could be someone's session.")
-        taken = [session.id for session in self.run.manifest.identified()]
-        digits = "".join(secrets.choice("123456789") for _ in range(6))
-        return self.delete_by_id(taken[0][:-6] + digits if len(taken[0]) >= 16 else taken[0] + digits)
+        return self.delete_by_id(made_up_id(self.run.manifest.identified()[0].id))
 
     def user_config(self) -> list[Path]:
         """The user's own versions of the files that the sandbox's home gets."""
