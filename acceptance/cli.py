@@ -1,43 +1,61 @@
-"""Flags in, one call, exit status out."""
+"""Flags in, one call, exit status out. Whatever goes wrong ends here, as a sentence."""
 
-import gc
+import signal
 import sys
 from importlib import import_module
 
 import click
 
-from .errors import ExitStatus, WipecheckError
-from .report.text import printable
+from .commands import loading, refuse_windows
+from .errors import ExitStatus, WipecheckError, sentence_for
+from .output import echo, lost_output, protect_streams
+from .report.text import log_lines
 
 SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets")
-
-
-def _load(name: str) -> click.Command:
-    """Late, so that `scan` starts without the harness. Modules are never garbage, so none is collected."""
-    gc.disable()
-    command: click.Command = import_module(f".commands.{name}", __package__).command
-    gc.freeze()
-    gc.enable()
-    return command
+_STARTING_PRODUCTS = ("selftest", "targets")
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else ""
-    command = _load(name or "run")
+    protect_streams()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = _status_of(sys.argv[1:])
+    if error := lost_output():
+        _complain(f"Cannot write to standard output: {error.strerror}. Send it somewhere else.")
+        status = status or ExitStatus.UNKNOWN
+    sys.exit(int(status))
+
+
+def _status_of(arguments: list[str]) -> int:
     try:
-        status = command.main(arguments, f"wipecheck {name}".strip(), standalone_mode=False)
+        return _invoke(arguments)
+    except click.exceptions.Exit as done:
+        return done.exit_code
     except click.ClickException as error:
-        error.show()
-        status = ExitStatus.REFUSED
-    except click.Abort:
-        click.echo("wipecheck: Interrupted, so there is no result.", err=True)
-        status = ExitStatus.UNKNOWN
-    except WipecheckError as error:
-        click.echo(f"wipecheck: {printable(str(error))}", err=True)
-        status = error.exit_status
-    except Exception as error:
+        if context := getattr(error, "ctx", None):
+            usage = context.get_usage().split("\n")
+            echo(*usage, f"Try '{context.command_path} --help' for help.", "", err=True)
+        echo(f"Error: {error.format_message()}", err=True)
+        return ExitStatus.REFUSED
+    except KeyboardInterrupt:
+        _complain("Interrupted, so there is no result.")
+        return ExitStatus.UNKNOWN
+    except (Exception, SystemExit) as error:
         # Left alone, Python would exit 1, which means that the product failed a check.
-        click.echo(f"wipecheck: Stopped by {type(error).__name__}: {printable(str(error))}", err=True)
-        status = ExitStatus.UNKNOWN
-    sys.exit(int(status or 0))
+        _complain(sentence_for(error))
+        return error.exit_status if isinstance(error, WipecheckError) else ExitStatus.UNKNOWN
+
+
+def _invoke(arguments: list[str]) -> int:
+    name = arguments.pop(0) if arguments and arguments[0] in SUBCOMMANDS else ""
+    if name in _STARTING_PRODUCTS:
+        refuse_windows()
+    # Late, so that `scan` starts without the harness.
+    with loading():
+        command: click.Command = import_module(f".commands.{name or 'run'}", __package__).command
+    # Not `command.main`, which turns any broken pipe into status 1.
+    with command.make_context(f"wipecheck {name}".strip(), arguments) as context:
+        return int(command.invoke(context))
+
+
+def _complain(sentence: str) -> None:
+    echo(*log_lines(f"wipecheck: {sentence}"), err=True)

@@ -1,5 +1,6 @@
 """The ways a command ends, and the errors that lead there."""
 
+import errno
 from enum import IntEnum
 
 
@@ -49,3 +50,17 @@ class NotResumed(WipecheckError):
 
 class NotObserved(WipecheckError):
     """A check asked for something that the run never saw, which makes it unknown."""
+
+
+def sentence_for(error: BaseException) -> str:
+    """What to tell the user about an error, whether or not it was foreseen."""
+    if isinstance(error, WipecheckError):
+        return str(error)
+    if is_disk_full(error):
+        return "The disk is full, so there is no result. Free some space, and try again."
+    return f"wipecheck itself failed, with {type(error).__name__}: {error}"
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Also true of a used-up quota."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ..errors import ExitStatus, UsageError
+from ..output import echo
 from ..report.changes import KINDS, Change, changes
 from ..report.model import FORMAT, Report
 from ..report.text import counted, one_line
@@ -27,7 +28,7 @@ def command(run_a: Path, run_b: Path) -> int:
         raise UsageError(
             f"These runs are of different targets: {_named(old)} and {_named(new)}. Name two runs of one."
         )
-    click.echo(one_line(f"wipecheck compare: {_named(old)} → {_named(new)}"))
+    echo(one_line(f"wipecheck compare: {_named(old)} → {_named(new)}"))
     found = list(changes(old, new))
     groups = {kind: [change for change in found if change.kind == kind] for kind in KINDS}
     for kind, group in groups.items():
@@ -35,8 +36,8 @@ def command(run_a: Path, run_b: Path) -> int:
             click.secho(f"\n{kind.capitalize()}", fg=_COLOURS[kind], bold=True)
             _show(group)
     if new.stopped:
-        click.echo(f"\nRUN_B stopped. {one_line(new.stopped.reason)}")
-    click.echo(f"\nChecks: {', '.join(f'{len(group)} {kind}' for kind, group in groups.items())}")
+        echo("", f"RUN_B stopped. {one_line(new.stopped.reason)}")
+    echo("", f"Checks: {', '.join(f'{len(group)} {kind}' for kind, group in groups.items())}")
     if groups["new"]:
         return ExitStatus.FAILED
     return ExitStatus.UNKNOWN if groups["undecided"] or new.verdict == "unknown" else ExitStatus.PASSED
@@ -45,13 +46,13 @@ def command(run_a: Path, run_b: Path) -> int:
 def _show(group: list[Change]) -> None:
     quiet = [c for c in group if c.kind == "unchanged" and not c.parts and c.before == c.after]
     for change in (change for change in group if change not in quiet):
-        click.echo(f"  {one_line(change.check)}: {change.before} → {change.after}")
+        echo(f"  {one_line(change.check)}: {change.before} → {change.after}")
         for what, parts in groupby(change.parts, key=lambda part: part.what):
             whose = ", ".join(part.whose for part in parts)
-            click.echo(f"    {one_line(f'{what}: {whose}' if whose else what)}")
+            echo(f"    {one_line(f'{what}: {whose}' if whose else what)}")
     for status in sorted({change.after for change in quiet}):
         count = sum(change.after == status for change in quiet)
-        click.echo(f"  {counted(count, 'check')}: {status} → {status}")
+        echo(f"  {counted(count, 'check')}: {status} → {status}")
 
 
 def _named(report: Report) -> str:

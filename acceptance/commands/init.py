@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ..errors import ExitStatus, UsageError
-from ..report.text import printable
+from ..output import echo
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -26,5 +26,5 @@ def command(file: Path) -> int:
         raise UsageError(f"{file} exists already, and was left as it is. Name another file.") from None
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Name another place.") from None
-    click.echo(printable(f"Wrote {file}. Edit it, then run: wipecheck --target {shlex.quote(str(file))}"))
+    echo(f"Wrote {file}. Edit it, then run: wipecheck --target {shlex.quote(str(file))}")
     return ExitStatus.PASSED

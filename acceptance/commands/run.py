@@ -1,6 +1,5 @@
 """`wipecheck` with no subcommand: a run, its verification, or its cleanup."""
 
-import json
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,12 +8,10 @@ import click
 from click.core import ParameterSource
 
 from ..errors import ExitStatus, UsageError
-from ..report import console
-from ..run.cleanup import clean_up
+from ..output import echo_json
 from ..run.entrypoint import parse_entrypoint
-from ..run.execute import execute
 from ..run.options import Options
-from ..run.verify import verify
+from . import loading, refuse_windows
 
 _EPILOG = """\b
 Other commands, each with its own --help:
@@ -65,9 +62,16 @@ def command(
     directory: Path | None, verifying: bool, cleanup: bool, interrupt_turns: bool, **flags: Any
 ) -> int:
     """Prove that an AI agent's "delete session" really deletes, and deletes nothing else."""
+    refuse_windows()
+    # Late, so that --help works where the harness cannot be loaded.
+    with loading():
+        from ..report import console
+        from ..run.cleanup import clean_up
+        from ..run.execute import execute
+        from ..run.verify import verify
     if cleanup:
         clean_up(_existing_run(directory, "cleanup", "interrupt_turns"), interrupt_turns=interrupt_turns)
-        click.echo(json.dumps({"stage": "test_sessions_cleaned", "test_sessions_cleaned": True}))
+        echo_json({"stage": "test_sessions_cleaned", "test_sessions_cleaned": True})
         return ExitStatus.PASSED
     if verifying:
         path = _existing_run(directory, "verifying", "strict", "known")

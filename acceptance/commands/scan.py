@@ -1,6 +1,5 @@
 """`wipecheck scan`: the residue scanner on its own."""
 
-import json
 import os
 import signal
 from collections import Counter, defaultdict
@@ -11,7 +10,8 @@ from pathlib import Path
 import click
 
 from ..errors import ExitStatus, UsageError
-from ..report.text import counted, printable
+from ..output import echo, echo_json
+from ..report.text import counted
 from ..scan.files import SEPARATOR
 from ..scan.limits import MIB
 from ..scan.matcher import matcher_for
@@ -44,7 +44,10 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
             root: scan(root, matcher, other_roots=roots, runner=on_all_cores, advance=advance)
             for root in roots
         }
-    click.echo(_as_json(results) if as_json else "\n".join(map(_one_line, _as_lines(results))))
+    if as_json:
+        echo_json(_as_json(results), indent=2)
+    else:
+        echo(*_as_lines(results))
     if any(result.findings for result in results.values()):
         return ExitStatus.FAILED
     return ExitStatus.UNKNOWN if any(result.unreadable for result in results.values()) else ExitStatus.PASSED
@@ -62,13 +65,13 @@ def _roots(paths: tuple[str, ...]) -> list[Path]:
     return list(roots.values())
 
 
-def _as_json(results: dict[Path, ScanResult]) -> str:
+def _as_json(results: dict[Path, ScanResult]) -> dict[str, object]:
     findings, unreadable = [], []
     for root, result in results.items():
         origin = {"root": str(root)} if len(results) > 1 else {}
         findings += [vars(finding) | origin for finding in result.findings]
         unreadable += [vars(item) | origin for item in result.unreadable]
-    return json.dumps({"findings": findings, "unreadable": unreadable}, indent=2)
+    return {"findings": findings, "unreadable": unreadable}
 
 
 def _as_lines(results: dict[Path, ScanResult]) -> Iterator[str]:
@@ -98,7 +101,3 @@ def _summary(leaks: Counter[str], unreadable: int) -> str:
         found = f"Found {counted(leaks.total(), 'leak')}: {kinds}."
         return f"{found} Also, {gaps}." if unreadable else found
     return f"Unknown: no marker was found, but {gaps}." if unreadable else "Clean: no marker was found."
-
-
-def _one_line(text: str) -> str:
-    return printable(text).replace("\n", "\\n").replace("\t", "\\t")

@@ -1,9 +1,7 @@
 """`wipecheck selftest`: why a pass can be believed."""
 
-import json
 import os
 import shutil
-import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -13,7 +11,8 @@ from pathlib import Path
 import click
 
 from ..errors import ExitStatus, UsageError
-from ..report.text import counted, printable
+from ..output import echo, echo_json
+from ..report.text import counted, log_lines
 from ..selftest.catalogue import Defect, all_defects, missing_for, select
 from ..selftest.results import Results, as_expected, gather
 from ..selftest.trials import Trial, plan_trials, run_trials
@@ -36,8 +35,10 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     catalogue = all_defects()
     defects = select(catalogue, target and target.lower(), only)
     if listing:
-        entries = [defect.model_dump() for defect in defects]
-        click.echo(json.dumps(entries, indent=2) if as_json else "\n".join(_listing(defects)))
+        if as_json:
+            echo_json([defect.model_dump() for defect in defects], indent=2)
+        else:
+            echo(*_listing(defects))
         return ExitStatus.PASSED
     left_out = {name: why for name in {defect.target for defect in defects} if (why := missing_for(name))}
     if not (defects := [defect for defect in defects if defect.target not in left_out]):
@@ -46,15 +47,14 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     _run(trials, {defect.variable for defect in catalogue}, jobs or 2 * _cores())
     results = gather(trials, left_out, whole=not only)
     if as_json:
-        click.echo(results.model_dump_json(indent=2))
+        echo_json(results.model_dump(mode="json"), indent=2)
     else:
-        click.echo(printable("\n".join(_table(results, time.monotonic() - started))))
+        echo(*_table(results, time.monotonic() - started))
     return results.exit_status
 
 
 def _run(trials: Sequence[Trial], variables: set[str], jobs: int) -> None:
     """Only the directories of runs that went wrong are kept."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder = Path(tempfile.mkdtemp(prefix="wipecheck-selftest-"))
     kept = []
     try:
@@ -66,7 +66,7 @@ def _run(trials: Sequence[Trial], variables: set[str], jobs: int) -> None:
                 else:
                     kept.append(trial)
                     note = f" went wrong: see {folder / trial.name}"
-                click.echo(f"[{count}/{len(trials)}] {trial.name}{note}", err=True)
+                echo(f"[{count}/{len(trials)}] {trial.name}{note}", err=True)
     finally:
         if not kept:
             shutil.rmtree(folder, ignore_errors=True)
@@ -78,11 +78,13 @@ def _cores() -> int:
 
 def _listing(defects: Sequence[Defect]) -> Iterator[str]:
     for defect in defects:
-        yield f"{defect.name} ({defect.target}, {defect.run} run, {defect.expected})\n  {defect.description}"
+        yield f"{defect.name} ({defect.target}, {defect.run} run, {defect.expected})"
+        yield f"  {defect.description}"
 
 
 def _table(results: Results, seconds: float) -> Iterator[str]:
-    yield "Selftest of wipecheck, on stand-ins with planted defects\n"
+    yield "Selftest of wipecheck, on stand-ins with planted defects"
+    yield ""
     width = max(len(defect.name) for defect in results.defects)
     for defect in results.defects:
         others = [check for check in defect.failed if check != defect.expected]
@@ -92,7 +94,8 @@ def _table(results: Results, seconds: float) -> Iterator[str]:
     yield ""
     for defect in results.defects:
         if not defect.caught:
-            yield f"Missed {defect.name}: {defect.description}\n  {defect.expected} gave {defect.detail}"
+            yield f"Missed {defect.name}: {defect.description}"
+            yield from log_lines(f"  {defect.expected} gave {defect.detail}")
     yield from (f"On the clean stand-in, {alarm}" for alarm in results.alarms)
     if results.unproven:
         yield f"No defect is meant for: {', '.join(results.unproven)}."

@@ -9,6 +9,7 @@ import click
 
 from ..drive.process import Process
 from ..errors import ExitStatus, Stalled, UsageError
+from ..output import echo
 from ..report.text import one_line
 from ..run.namespaces import seal_network
 from ..run.options import Options
@@ -33,9 +34,9 @@ def command() -> int:
         rows = [_HEADINGS, *pool.map(_row, targets, targets.values())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        echo("  ".join(map(str.ljust, row, widths)).rstrip())
     for problem in problems:
-        click.echo(f"wipecheck: {one_line(problem)}", err=True)
+        echo(f"wipecheck: {one_line(problem)}", err=True)
     return ExitStatus.PASSED
 
 

@@ -11,7 +11,7 @@ from typing import TypedDict
 
 from ..report.explain import explanation
 from ..report.model import Report
-from ..report.text import printable
+from ..report.text import log_line, log_lines
 
 _RED = ("fail", "unknown")
 _KEPT = ("*.json", "*.html", "*.xml", "*.md", "*.toml", "evidence/**/*")
@@ -79,13 +79,14 @@ def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> Outcom
     if report is None or report.exit_status != ended.returncode:
         error = f"The run ended with status {ended.returncode} and no result. {_last_words(ended)}"
         return lost(error) | {"files": files}
-    stop = [f"The run stopped. {report.stopped.reason}"] if report.stopped else []
+    stop = log_lines(f"The run stopped. {report.stopped.reason}") if report.stopped else []
     checks: dict[str, tuple[str, str]] = {}
     for check in report.checks:
-        in_full = "\n".join([*explanation(report, check), *stop])
-        checks[check.id] = (check.status, printable(in_full if check.status in _RED else check.detail))
-    headline = printable("\n  ".join([f"{report.title}: {report.verdict} ({report.tally})", *report.notes]))
-    return Outcome(error=printable(report.unexplained_unknown), headline=headline, checks=checks, files=files)
+        lines = [*explanation(report, check), *stop] if check.status in _RED else log_lines(check.detail)
+        checks[check.id] = (check.status, "\n".join(lines))
+    summary = [f"{report.title}: {report.verdict} ({report.tally})", *report.notes]
+    headline = "\n  ".join(map(log_line, summary))
+    return Outcome(error=log_line(report.unexplained_unknown), headline=headline, checks=checks, files=files)
 
 
 def _last_words(ended: subprocess.CompletedProcess[str]) -> str:

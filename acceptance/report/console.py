@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import click
 
+from ..output import echo
 from .explain import explanation
 from .model import Report
-from .text import printable
+from .text import log_line, log_lines
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow", "warn": "yellow", "skip": "bright_black"}
 _LINE = 110
@@ -18,26 +19,22 @@ def show(report: Report, written: str) -> None:
     width = max(len(check.id) for check in report.checks)
     click.echo()
     for check in report.checks:
-        first = printable(check.detail.partition("\n")[0])
+        first = log_line(check.detail.partition("\n")[0])
         summary = textwrap.shorten(
             first, max(_LINE - width - 10, 30), placeholder=" …", break_on_hyphens=False
         )
-        click.echo(f"{coloured(check.status, 8)}{check.id:<{width}}  {summary}")
+        click.echo(f"{coloured(check.status, 8)}{log_line(check.id):<{width}}  {summary}")
     for check in report.troubles:
-        click.echo(f"\n{coloured(check.status)} {click.style(check.id, bold=True)}")
-        click.echo(textwrap.indent(printable("\n".join(explanation(report, check))), "  "))
+        click.echo(f"\n{coloured(check.status)} {click.style(log_line(check.id), bold=True)}")
+        echo(*(f"  {line}" for line in explanation(report, check)))
     if report.accepting_entries:
-        click.echo(
-            "\n# To accept these failures, put these entries in a file for --known, with your reasons."
-        )
-        click.echo(printable(report.accepting_entries.rstrip()))
-    click.echo()
-    for line in _closing(report):
-        click.echo(printable(line))
+        echo("", "# To accept these failures, put these entries in a file for --known, with your reasons.")
+        echo(*report.accepting_entries.rstrip().split("\n"))
+    echo("", *_closing(report))
     standin = " on a stand-in" if report.target.standin else ""
     click.echo(f"Verdict: {coloured(report.verdict)}{standin} ({report.tally}) in {report.seconds:.1f} s")
-    click.echo(printable(f"Report: {report.directory}/{written}"))
-    click.echo(printable(f"Clean up with: wipecheck --directory {shlex.quote(report.directory)} --cleanup"))
+    echo(f"Report: {report.directory}/{written}")
+    echo(f"Clean up with: wipecheck --directory {shlex.quote(report.directory)} --cleanup")
 
 
 def coloured(status: str, width: int = 0) -> str:
@@ -46,7 +43,7 @@ def coloured(status: str, width: int = 0) -> str:
 
 def _closing(report: Report) -> Iterator[str]:
     if report.stopped:
-        yield f"The run stopped. {report.stopped.reason}"
+        yield from log_lines(f"The run stopped. {report.stopped.reason}")
         if report.stopped.screen:
-            yield f"Last screen:\n{textwrap.indent(report.stopped.screen.rstrip(), '  | ', lambda _: True)}"
+            yield from log_lines(f"Last screen:\n{report.stopped.screen.rstrip()}")
     yield from report.remarks

@@ -4,13 +4,19 @@ from collections.abc import Iterator
 
 from .leaks import leaks
 from .model import CheckResult, Report
+from .text import log_line, log_lines
 
 _MOST_LEAKS = 20
 
 
-def explanation(report: Report, check: CheckResult) -> Iterator[str]:
+def explanation(report: Report, check: CheckResult) -> list[str]:
+    """Lines that are safe to print."""
+    return list(map(log_line, _lines(report, check)))
+
+
+def _lines(report: Report, check: CheckResult) -> Iterator[str]:
     yield f"Expected: {check.expected}"
-    yield f"Seen:     {check.detail}"
+    yield from log_lines(f"Seen:     {check.detail}")
     found = leaks(report.findings_of(check))
     for leak in found[:_MOST_LEAKS]:
         first = leak.findings[0]

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from .explain import explanation
 from .model import Report
-from .text import one_line, printable
+from .text import one_line
 
 _ELEMENTS = {"fail": "failure", "unknown": "error", "skip": "skipped"}
 
@@ -14,7 +14,7 @@ def as_junit(report: Report) -> str:
     suite, classname = Element("testsuite", name=title), one_line(f"wipecheck.{report.target.name}")
     for check in report.checks:
         case = SubElement(suite, "testcase", classname=classname, name=one_line(check.id))
-        text = printable("\n".join(explanation(report, check)))
+        text = "\n".join(explanation(report, check))
         if check.status in _ELEMENTS:
             message = one_line(check.detail.partition("\n")[0])
             SubElement(case, _ELEMENTS[check.status], message=message, type=check.status).text = text
@@ -23,11 +23,14 @@ def as_junit(report: Report) -> str:
     if reason := report.unexplained_unknown:
         case = SubElement(suite, "testcase", classname=classname, name="run")
         SubElement(case, "error", message=one_line(reason), type="unknown")
+    SubElement(suite, "system-out").text = "\n".join(map(one_line, report.remarks))
     tags = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     totals = {name: str(len(suite.findall(tag))) for name, tag in tags.items()} | {
         "time": str(report.seconds)
     }
     suite.attrib |= totals
+    # Jenkins' schema has no `skipped` on the outer element.
+    del totals["skipped"]
     suites = Element("testsuites", {"name": title, **totals})
     suites.append(suite)
     indent(suites)

@@ -1,6 +1,5 @@
 """One run's shared state: what scenarios and targets act through."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -8,14 +7,13 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from ..drive.proxy import Proxy, ProxySettings
 from ..errors import Stalled, Unsupported
 from ..evidence.log import Evidence, Recorder, Seen, read_events
 from ..evidence.observations import Exchange, ModelRequest, StepEnded
 from ..model.server import Heard, ScriptedModel
-from ..report.text import printable
+from ..output import echo, echo_json
+from ..report.text import log_lines
 from ..scan import markers_in
 from .directory import RunDirectory
 from .guardian import TOKEN_VARIABLE
@@ -113,15 +111,15 @@ class Run:
     def announce(self) -> None:
         """The first line of standard output, which names the target and says if it is a stand-in."""
         self.save()
-        click.echo(printable(self.manifest.target.title))
+        echo(self.manifest.target.title)
         self.tell(f"Run directory: {self.directory.path}")
 
     def stage(self, name: str, **details: Any) -> None:
         """A line for scripts, on standard output."""
-        click.echo(json.dumps({"stage": name, **details}))
+        echo_json({"stage": name, **details})
 
     def tell(self, progress: str) -> None:
-        click.echo(printable(self.secrets.redact(progress)), err=True)
+        echo(*log_lines(self.secrets.redact(progress)), err=True)
 
     @contextmanager
     def step(self, name: str, checks: Sequence[str] = ()) -> Iterator[None]:

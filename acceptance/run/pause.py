@@ -16,7 +16,8 @@ LONGEST_PAUSE = 1800
 def pause_before_delete(run: Run) -> None:
     run.tell("Paused. Each command below queries a copy, since opening the original can change it.")
     for database in _databases(run.sandbox.path):
-        run.tell(f"  {database}\n    {_query_command(database, run.target.inspection_query(database))}")
+        run.tell(f"  {database}")
+        run.tell(f"    {_query_command(database, run.target.inspection_query(database))}")
     proceed = run.directory.continue_file
     run.tell(f"The root's ids: {', '.join(run.manifest.session('root').ids)}")
     run.tell(f"To go on: touch {shlex.quote(str(proceed))}")

@@ -1,16 +1,14 @@
 """`--verify`: the run's local checks again, on what is on disk now. It starts nothing."""
 
-import json
 import os
 import time
 from pathlib import Path
-
-import click
 
 from ..errors import UsageError, WipecheckError
 from ..evidence.log import Evidence, read_events
 from ..evidence.observations import DeleteStarted
 from ..known.file import read_known
+from ..output import echo, echo_json
 from ..report.build import build_report
 from ..report.files import as_json
 from ..report.model import Report
@@ -48,6 +46,6 @@ def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
         "target_count": len(manifest.family("root")),
         "control_survived": statuses.get("control.intact") == "pass",
     }
-    click.echo(report.title)
-    click.echo(json.dumps(summary))
+    echo(report.title)
+    echo_json(summary)
     return report
