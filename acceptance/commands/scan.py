@@ -1,7 +1,6 @@
 """`wipecheck scan`: the residue scanner on its own."""
 
 import os
-import signal
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,7 @@ from ..scan.limits import MIB
 from ..scan.matcher import matcher_for
 from ..scan.progress import progress_bar
 from ..scan.results import ScanResult
-from ..scan.tree import scan
+from ..scan.tree import Runner, in_this_process, scan
 
 
 @click.command()
@@ -33,16 +32,13 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     with ThreadPoolExecutor(1) as thread:
         # Hyperscan compiles on one core while multiprocessing loads on another.
         compiled = thread.submit(matcher_for, frozenset(markers))
-        from ..scan.workers import on_all_cores
+        runner = _runner()
     matcher = compiled.result()
     # Once a block this large has been freed, glibc reuses smaller ones instead of mapping each afresh.
     bytes(16 * MIB)
-    # So that a copy of a database is removed on the way out.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with progress_bar(roots) as advance:
         results = {
-            root: scan(root, matcher, other_roots=roots, runner=on_all_cores, advance=advance)
-            for root in roots
+            root: scan(root, matcher, other_roots=roots, runner=runner, advance=advance) for root in roots
         }
     if as_json:
         echo_json(_as_json(results), indent=2)
@@ -51,6 +47,14 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     if any(result.findings for result in results.values()):
         return ExitStatus.FAILED
     return ExitStatus.UNKNOWN if any(result.unreadable for result in results.values()) else ExitStatus.PASSED
+
+
+def _runner() -> Runner:
+    if not hasattr(os, "fork"):
+        return in_this_process
+    from ..scan.workers import on_all_cores
+
+    return on_all_cores
 
 
 def _roots(paths: tuple[str, ...]) -> list[Path]:

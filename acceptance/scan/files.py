@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
 from .known_clean import search_unless_clean
 from .limits import KIB
-from .matcher import Matcher
-from .notes import Note
+from .matcher import Hit, Matcher
+from .notes import Note, refusal, under
 from .results import Finding, ScanResult, Unreadable
 from .search import Search
 from .spool import Allowance
@@ -21,6 +22,9 @@ SEPARATOR = " › "
 READ_ATTEMPTS = 3
 SMALL_FILE = 32 * KIB
 READ_TOGETHER = 64
+
+# The content of a small file, and the hits in it.
+Matched = tuple[bytes, list[Hit]]
 
 
 class FileSearcher:
@@ -38,18 +42,16 @@ class FileSearcher:
 
     def search_files(self, paths: Sequence[str]) -> ScanResult:
         result = ScanResult()
-        for path in self._worth_a_look(paths):
+        for path, matched in self._worth_a_look(paths):
             if path.endswith((WAL, JOURNAL)) and self._goes_with_database(path):
                 continue
             try:
-                notes = self._search_file(path)
+                notes = self._search_file(path, matched)
             except (FileNotFoundError, NotADirectoryError):
                 continue
-            except OSError as error:
-                notes = [Note(error.strerror or str(error), "refused")]
             except Exception as error:
                 # One file that trips a decoder must not cost the findings in all the others.
-                notes = [Note(f"a decoder stopped with {type(error).__name__}: {error}", "refused")]
+                notes = [refusal(error)]
             if notes and any(note.kind == "refused" and not note.steps for note in notes):
                 notes += self._search_as_bytes(path, {note.subject for note in notes})
             if notes:
@@ -58,11 +60,14 @@ class FileSearcher:
 
     def search_text(self, step: str, text: str) -> list[Note]:
         """Search a name or the target of a link. A stream there is a coincidence, not damage."""
-        notes = self._search(0).within(step, Blob(os.fsencode(text)), brief=True)
+        try:
+            notes = self._search(0).within(step, Blob(os.fsencode(text)), brief=True)
+        except Exception as error:
+            return under(step, [refusal(error)])
         return [note for note in notes if note.is_finding]
 
     def record(self, result: ScanResult, path: str, notes: list[Note]) -> None:
-        relative = path[len(self._prefix) :] or "."
+        relative = path[len(self._prefix) :].replace(os.sep, "/") or "."
         for subject, kind, steps, side_file in notes:
             location = SEPARATOR.join(steps)
             if kind == "live" or kind == "recoverable":
@@ -74,25 +79,37 @@ class FileSearcher:
     def _search(self, size: int) -> Search:
         return Search(self._matcher, Allowance(size, self._roots), self._memo)
 
-    def _worth_a_look(self, paths: Sequence[str]) -> Iterator[str]:
+    def _worth_a_look(self, paths: Sequence[str]) -> Iterator[tuple[str, Matched | None]]:
         """Most files are small and hold nothing, which is quickest shown for many at once."""
         for first in range(0, len(paths), READ_TOGETHER):
             group = paths[first : first + READ_TOGETHER]
             small = {path: data for path in group if (data := _read_if_small(path)) is not None}
-            with_hits = self._matcher.with_hits(list(small.values()))
-            clean = {path for index, path in enumerate(small) if index not in with_hits}
-            yield from (path for path in group if path not in clean)
+            try:
+                hits = dict(zip(small, self._matcher.hits_in_each(list(small.values())), strict=True))
+            except Exception:
+                # Each file's own search then shows which of them is the cause.
+                hits = {}
+            for path in group:
+                if path not in hits:
+                    yield path, None
+                elif hits[path]:
+                    yield path, (small[path], hits[path])
 
-    def _search_file(self, path: str) -> list[Note]:
+    def _search_file(self, path: str, matched: Matched | None) -> list[Note]:
         notes: list[Note] = []
+        if matched:
+            notes = self._search_content(Blob(matched[0], path=path), matched[1])
+            if not _has_damage(notes):
+                return notes
         descriptor = os.open(path, READ_ONLY)
         try:
             status = os.fstat(descriptor)
             for _ in range(READ_ATTEMPTS if stat.S_ISREG(status.st_mode) else 0):
-                size = status.st_size
-                blob = Blob(os.pread(descriptor, CHUNK, 0) if size <= CHUNK else descriptor, size, 0, path)
+                blob = Blob(descriptor, status.st_size, 0, path)
+                if blob.size <= CHUNK:
+                    blob = Blob(Blob(descriptor, CHUNK).read(0, CHUNK), path=path)
                 notes = self._search_content(blob)
-                if not notes or all(note.kind != "damaged" for note in notes):
+                if not _has_damage(notes):
                     break
                 before, status = status, os.fstat(descriptor)
                 if (status.st_size, status.st_mtime_ns) == (before.st_size, before.st_mtime_ns):
@@ -101,15 +118,16 @@ class FileSearcher:
             os.close(descriptor)
         return notes
 
-    def _search_content(self, blob: Blob) -> list[Note]:
-        search = self._search(blob.size).layer
+    def _search_content(self, blob: Blob, hits: list[Hit] | None = None) -> list[Note]:
+        search = partial(self._search(blob.data_size()).layer, hits=hits)
         return search_unless_clean(blob, self._remembered, search) if self._remembered else search(blob)
 
     def _search_as_bytes(self, path: str, known: set[str]) -> list[Note]:
         try:
             with open_regular(Path(path)) as blob:
                 return [note for note in self._search(0).plainly("", blob) if note.subject not in known]
-        except OSError:
+        except Exception:
+            # The file is already reported as unreadable.
             return []
 
     def _goes_with_database(self, path: str) -> bool:
@@ -123,6 +141,10 @@ class FileSearcher:
         except OSError:
             return False
         return header.startswith(DATABASE_MAGIC) and page_size_of(header) is not None
+
+
+def _has_damage(notes: list[Note]) -> bool:
+    return any(note.kind == "damaged" for note in notes)
 
 
 def _read_if_small(path: str) -> bytes | None:

@@ -33,7 +33,8 @@ def search_unless_clean(
 def _digest(blob: Blob) -> bytes:
     from hashlib import sha256
 
-    digest = sha256()
-    for chunk in blob.chunks(0, blob.size):
+    digest = sha256(b"%d;" % blob.size)
+    for offset, chunk in blob.data_chunks(0, blob.size):
+        digest.update(b"%d+%d;" % (offset, len(chunk)))
         digest.update(chunk)
     return digest.digest()

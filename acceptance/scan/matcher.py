@@ -57,16 +57,16 @@ class Matcher:
     def hits_in_whole(self, data: bytes) -> list[Hit]:
         return self.hits_in(data, runs.shortest_tried(len(data)))
 
-    def with_hits(self, wholes: Sequence[bytes]) -> set[int]:
-        """The indexes of those for which `hits_in_whole` finds anything. One pass rules most of them out."""
+    def hits_in_each(self, wholes: Sequence[bytes]) -> list[list[Hit]]:
+        """What `hits_in_whole` gives for each. One pass over them all rules most of them out."""
         joined = Joined(wholes)
         suspects = joined.indexes_at(offset for offset, _ in self.hits_in(joined.data, runs.LONGER_THAN_UUID))
-        return {
-            index
+        return [
+            self.hits_in_whole(data)
+            if index in suspects or len(data) <= runs.TINY_LAYER or _ANY_OPENING.match(data)
+            else []
             for index, data in enumerate(wholes)
-            if (index in suspects or len(data) <= runs.TINY_LAYER or _ANY_OPENING.match(data))
-            and self.hits_in_whole(data)
-        }
+        ]
 
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
         """The markers that stand in the bytes as they are."""
@@ -98,11 +98,15 @@ class Matcher:
         return hits
 
     def _hits_by_window(self, blob: Blob) -> Iterator[Hit]:
-        for position in range(0, blob.size, CHUNK):
-            known = min(position, OVERLAP)
-            start = position - known
-            for offset, target in self.hits_in(blob.read(start, known + CHUNK), runs.LONG, known):
-                yield start + offset, target
+        position = 0
+        for first, last in blob.extents(0, blob.size):
+            # A pattern may end in zeros, and so reach into the hole that follows.
+            position, end = max(position, first), min(last + OVERLAP, blob.size)
+            while position < end:
+                known = min(position, OVERLAP)
+                start, position = position - known, min(position + CHUNK, end)
+                for offset, target in self.hits_in(blob.read(start, position - start), runs.LONG, known):
+                    yield start + offset, target
 
 
 @lru_cache(maxsize=32)

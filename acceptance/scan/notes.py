@@ -53,6 +53,12 @@ def _key(note: Note) -> tuple[str, str, str]:
     return note.subject, note.kind, note.side_file
 
 
+def refusal(error: Exception) -> Note:
+    if isinstance(error, OSError):
+        return Note(error.strerror or str(error), "refused")
+    return Note(f"a decoder stopped with {type(error).__name__}: {error}", "refused")
+
+
 def under(step: str, notes: list[Note]) -> list[Note]:
     return [note._replace(steps=(step, *note.steps)) for note in notes] if step else notes
 

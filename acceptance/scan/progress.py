@@ -44,7 +44,7 @@ class _Bar:
 def progress_bar(roots: Sequence[Path]) -> Iterator[Callable[[int], None]]:
     """Yields the function to call with each number of files done."""
     bar = _Bar(roots)
-    if not sys.stderr.isatty():
+    if not (sys.stderr and sys.stderr.isatty() and hasattr(signal, "setitimer")):
         yield bar.advance
         return
     # A timer signal rather than a thread, because the scan forks.

@@ -26,9 +26,12 @@ class Search:
         self.memo = memo
         self._depth = 0
 
-    def layer(self, blob: Blob, *, brief: bool = False) -> list[Note]:
-        """Search the bytes. `brief` is for a mere value, where "line 1" would say nothing."""
-        hits = self.matcher.hits(blob)
+    def layer(self, blob: Blob, *, brief: bool = False, hits: Iterable[Hit] | None = None) -> list[Note]:
+        """Search the bytes. `brief` is for a mere value, where "line 1" would say nothing.
+
+        `hits` saves matching the bytes again, for a caller that has done so.
+        """
+        hits = hits or self.matcher.hits(blob)
         if not hits:
             return []
         if (footer := leveldb_table.footer_of(blob)) is not None:

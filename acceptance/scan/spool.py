@@ -1,28 +1,18 @@
 """Room for decoded bytes: memory first, then a nameless file outside the scanned tree."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Self
 
 from .blob import Blob
 from .limits import EXPANSION_ALLOWANCE, EXPANSION_RATIO, MIB
+from .temp import temp_folder
 
 IN_MEMORY = 4 * MIB
 
 
 class Exhausted(Exception):
     """The file has decoded to more than its limit."""
-
-
-def temp_folder(outside: Sequence[Path]) -> str:
-    # Not tempfile.gettempdir(): it writes a file to try each folder, even one inside the tree.
-    for folder in filter(None, (os.environ.get("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm")):
-        real = Path(folder).resolve()
-        is_outside = not any(real.is_relative_to(root.resolve()) for root in outside)
-        if is_outside and real.is_dir() and os.access(real, os.W_OK):
-            return folder
-    raise OSError("there is no temporary folder outside the scanned tree; set TMPDIR to one")
 
 
 class Allowance:

@@ -8,21 +8,18 @@ from itertools import islice
 from pathlib import Path
 
 from .files import FileSearcher
-from .limits import KIB
 from .matcher import Matcher
-from .notes import Note
+from .notes import Note, refusal
 from .results import ScanResult
 
 LARGEST_BATCH = 512
-LARGE_FILE = 128 * KIB
 
-Batches = Iterable[list[str]]
-# Searches batches of files, and yields for each its size and its result.
-Runner = Callable[[FileSearcher, Batches], Iterable[tuple[int, ScanResult]]]
+# Searches files in batches, and yields for each batch its size and its result.
+Runner = Callable[[FileSearcher, Iterable[str]], Iterable[tuple[int, ScanResult]]]
 
 
-def in_this_process(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int, ScanResult]]:
-    for batch in batches:
+def in_this_process(searcher: FileSearcher, files: Iterable[str]) -> Iterator[tuple[int, ScanResult]]:
+    for batch in batches(files):
         yield len(batch), searcher.search_files(batch)
 
 
@@ -42,7 +39,7 @@ def scan(
     """
     root = root.resolve()
     skipped = frozenset(str(path.parent.resolve() / path.name) for path in _absolute(root, skip))
-    prefix = str(root if root.is_dir() else root.parent).rstrip("/") + "/"
+    prefix = str(root if root.is_dir() else root.parent).rstrip(os.sep) + os.sep
     searcher = FileSearcher(matcher, prefix, [root, *other_roots], skipped, remembers=remembers)
     result = ScanResult()
     if root.is_dir():
@@ -53,7 +50,7 @@ def scan(
     else:
         files = []
         searcher.record(result, str(root), [Note("there is no such folder or regular file", "refused")])
-    for count, part in runner(searcher, _batches(files)):
+    for count, part in runner(searcher, files):
         result.findings += part.findings
         result.unreadable += part.unreadable
         advance(count)
@@ -91,7 +88,7 @@ def _walk(root: str, skip: frozenset[str], searcher: FileSearcher, result: ScanR
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
-            searcher.record(result, folder, [Note(error.strerror or str(error), "refused")])
+            searcher.record(result, folder, [refusal(error)])
 
 
 def _search_names(entries: list[os.DirEntry[str]], searcher: FileSearcher, result: ScanResult) -> None:
@@ -106,17 +103,11 @@ def _search_link(path: str, searcher: FileSearcher, result: ScanResult) -> None:
         searcher.record(result, path, searcher.search_text("link target", os.readlink(path)))  # noqa: PTH115
 
 
-def _batches(files: Iterable[str]) -> Iterator[list[str]]:
-    """Small at first and among large files, so that the cores finish together."""
+def batches(files: Iterable[str], goes_alone: Callable[[str], bool] = lambda _: False) -> Iterator[list[str]]:
+    """Small at first, so that a few files still spread over the cores and move the progress bar."""
     remaining, handed_out = iter(files), 0
     for first in remaining:
-        more = 0 if _is_large(first) else min(handed_out // 16, LARGEST_BATCH - 1)
+        more = 0 if goes_alone(first) else min(handed_out // 16, LARGEST_BATCH - 1)
         batch = [first, *islice(remaining, more)]
         handed_out += len(batch)
         yield batch
-
-
-def _is_large(path: str) -> bool:
-    with suppress(OSError):
-        return os.lstat(path).st_size >= LARGE_FILE
-    return False

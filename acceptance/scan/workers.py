@@ -3,18 +3,20 @@
 import multiprocessing
 import os
 import signal
-import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_completed, wait
+from contextlib import suppress
 from itertools import chain, islice
 
 from .files import FileSearcher
+from .limits import KIB
 from .results import ScanResult
-from .tree import Batches, in_this_process
+from .tree import batches, in_this_process
 
 MOST_WORKERS = 16
 WAITING_PER_WORKER = 4
+LARGE_FILE = 128 * KIB
 
 # Inherited by the workers, since a compiled matcher cannot be pickled.
 _searcher: FileSearcher
@@ -24,7 +26,7 @@ def _start_worker() -> None:
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os.kill(os.getpid(), signal.SIGTERM)
+            os._exit(1)
 
     # Ctrl-C reaches the parent too, which passes it on.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -33,24 +35,20 @@ def _start_worker() -> None:
 
 
 def _search(batch: list[str]) -> tuple[int, ScanResult]:
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    # While it works, a worker ends by an exception, which removes its copies of databases on the way.
-    signal.signal(signal.SIGTERM, interrupt)
-    try:
-        return len(batch), _searcher.search_files(batch)
-    except KeyboardInterrupt:
-        os._exit(1)
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return len(batch), _searcher.search_files(batch)
 
 
-def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int, ScanResult]]:
+def _is_large(path: str) -> bool:
+    """Large files are shared out singly, so that the cores finish together."""
+    with suppress(OSError):
+        return os.lstat(path).st_size >= LARGE_FILE
+    return False
+
+
+def on_all_cores(searcher: FileSearcher, files: Iterable[str]) -> Iterator[tuple[int, ScanResult]]:
     global _searcher
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    remaining = iter(batches)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    remaining = iter(files)
     first = list(islice(remaining, min(cores, MOST_WORKERS)))
     if len(first) < 2:
         yield from in_this_process(searcher, chain(first, remaining))
@@ -59,7 +57,7 @@ def on_all_cores(searcher: FileSearcher, batches: Batches) -> Iterator[tuple[int
     with ProcessPoolExecutor(len(first), multiprocessing.get_context("fork"), _start_worker) as pool:
         waiting: set[Future[tuple[int, ScanResult]]] = set()
         try:
-            for batch in chain(first, remaining):
+            for batch in batches(chain(first, remaining), _is_large):
                 waiting.add(pool.submit(_search, batch))
                 if len(waiting) >= WAITING_PER_WORKER * len(first):
                     done, waiting = wait(waiting, return_when=FIRST_COMPLETED)

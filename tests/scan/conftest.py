@@ -106,16 +106,16 @@ def leveldb_log(*entries, sequence=1):
     )
 
 
-def leveldb_table(key, value, sequence=1):
+def leveldb_table(key, value, sequence=1, compression=1):
     def block(key, value):
         return b"\0" + varint(len(key)) + varint(len(value)) + key + value + struct.pack("<II", 0, 1)
 
     key += struct.pack("<Q", sequence << 8 | 1)
-    data = bytes(cramjam.snappy.compress_raw(block(key, value)))
+    data = bytes((bytes, cramjam.snappy.compress_raw, zstandard.compress)[compression](block(key, value)))
     index = block(key, varint(0) + varint(len(data)))
     handles = varint(0) + varint(0) + varint(len(data) + 5) + varint(len(index))
     footer = handles.ljust(40, b"\0") + struct.pack("<Q", 0xDB4775248B80FB57)
-    return data + b"\1\0\0\0\0" + index + bytes(5) + footer
+    return data + bytes([compression, 0, 0, 0, 0]) + index + bytes(5) + footer
 
 
 def in_two(compress):
@@ -142,6 +142,7 @@ FORMS = {
     "sqlite": in_sqlite,
     "leveldb log": lambda data: leveldb_log((b"key", data)),
     "leveldb table": lambda data: leveldb_table(b"key", data),
+    "zstd leveldb table": lambda data: leveldb_table(b"key", data, compression=2),
     "base64": base64.b64encode,
     "shifted base64": lambda data: b'{"image": "data:x;base64,' + base64.b64encode(b"!" + data) + b'"}',
     "url-safe base64": lambda data: b"/files/" + base64.urlsafe_b64encode(b"!!" + data).rstrip(b"="),

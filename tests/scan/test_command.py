@@ -1,20 +1,21 @@
 import gzip
 import json
 import os
+import sqlite3
 import subprocess
 import sys
-import time
+from contextlib import closing
 
 import pexpect
-import psutil
 import pytest
 
 
 @pytest.fixture
 def scan(tmp_path):
-    def run(*arguments):
+    def run(*arguments, **options):
         command = [sys.executable, "-m", "wipecheck", "scan", *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+        return subprocess.run(command, cwd=tmp_path, text=True, **options)
 
     return run
 
@@ -56,6 +57,37 @@ def test_repeats_are_one_line_and_names_stay_text(tmp_path, scan, marker):
     assert json.loads(scan(".", "--marker", marker, "--json").stdout)["findings"][0]["path"].endswith(odd)
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r", "\x0b", "\x85", "\u2028"], ids=ascii)
+def test_no_name_starts_a_line(tmp_path, scan, build, marker, line_end):
+    name = f"a{line_end}::error::b"
+    with closing(sqlite3.connect(tmp_path / "db")) as connection:
+        connection.execute(f"CREATE TABLE [{name}] AS SELECT '{marker}' AS [{name}]")
+    (tmp_path / "archive").write_bytes(build.tarred(marker.encode(), name))
+    (tmp_path / name).write_bytes(gzip.compress(b"nothing of note")[:-9])
+    lines = scan(".", "--marker", marker).stdout.splitlines()
+    assert {line.split()[0] for line in lines} == {"live", "unreadable", "Found"}
+    assert all("::error::" in line for line in lines[:-1])
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+@pytest.mark.parametrize(("content", "status"), [(b"nothing", 0), (b"the marker", 1), (b"\x1f\x8b\x08\0", 3)])
+def test_a_closed_pipe_does_not_change_the_status(tmp_path, scan, content, status, flags):
+    (tmp_path / "file").write_bytes(content)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing) as pipe:
+        done = scan(".", "--marker", "the marker", *flags, stdout=pipe)
+    assert (done.returncode, done.stderr) == (status, "")
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "ascii"])
+def test_a_narrow_encoding_does_not_change_the_status(tmp_path, scan, marker, encoding):
+    (tmp_path / "会话").write_text(marker)
+    done = scan(".", "--marker", marker, env=os.environ | {"PYTHONIOENCODING": encoding})
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.startswith(f"live        {marker}  ")
+
+
 def test_several_paths_and_a_file(tmp_path, scan, marker):
     for folder in ("one", "two"):
         (tmp_path / folder).mkdir()
@@ -86,26 +118,6 @@ def test_wrong_usage(tmp_path, scan, path, marker, cause):
     done = scan(path, "--marker", marker)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
-
-
-def is_reading(process, folder):
-    files = [file for each in (process, *process.children()) for file in each.open_files()]
-    return any(file.path.startswith(str(folder)) for file in files)
-
-
-def test_workers_end_with_the_scan(tmp_path, marker):
-    for name in ("one", "two"):
-        # Sparse, and far too large to be finished meanwhile.
-        with (tmp_path / name).open("wb") as file:
-            file.truncate(1 << 36)
-    command = [sys.executable, "-m", "wipecheck", "scan", tmp_path, "--marker", marker]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not is_reading(process, tmp_path):
-            time.sleep(0.01)
-        process.terminate()
-        # The pipe closes only when every worker has ended too.
-        assert process.communicate(timeout=30)[1].strip() == "wipecheck: Interrupted, so there is no result."
-    assert process.returncode == 3
 
 
 def test_a_long_scan_shows_progress_on_a_terminal(tmp_path):

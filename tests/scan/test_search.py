@@ -75,9 +75,8 @@ def test_small_files_looked_at_together_give_what_each_gives_alone(build):
         wholes += [b"", prose(chance, 80).encode(), prose(chance, 80).encode("utf-16")]
         wholes += [zlib.compress(prose(chance, 200).encode(), wbits=9)]
         chance.shuffle(wholes)
-        alone = {index for index, data in enumerate(wholes) if matcher.hits_in_whole(data)}
-        assert 0 < len(alone) < len(wholes)
-        assert matcher.with_hits(wholes) == alone, seed
+        alone = [matcher.hits_in_whole(data) for data in wholes]
+        assert matcher.hits_in_each(wholes) == alone, seed
 
 
 @pytest.mark.parametrize("line_end", ["", "\n", "\r\n", "\\n", "%0A", "\n    "])

@@ -4,11 +4,13 @@ import os
 import socket
 import sqlite3
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
 from wipecheck.scan import Unreadable, files, scan_tree
-from wipecheck.scan.spool import temp_folder
+from wipecheck.scan.matcher import Matcher
+from wipecheck.scan.temp import temp_folder
 
 
 def test_names_links_and_hidden_files(tmp_path, places, marker):
@@ -81,6 +83,43 @@ def test_a_file_that_vanishes_is_passed_over(tmp_path, places, monkeypatch):
     monkeypatch.setattr(files.FileSearcher, "search_files", remove_first)
     assert places() == []
     assert not (tmp_path / "file").exists()
+
+
+def test_an_error_in_a_joint_pass_costs_only_its_cause(tmp_path, marker, monkeypatch):
+    for number in range(100):
+        (tmp_path / f"{number:02}").write_text("poison" if number == 50 else marker)
+    (tmp_path / "poisonous name").touch()
+    (tmp_path / "link").symlink_to("poison")
+    (tmp_path / marker).touch()
+    hits_in = Matcher.hits_in
+
+    def tripping(matcher, data, *rest):
+        if b"poison" in data:
+            raise RuntimeError("tripped")
+        return hits_in(matcher, data, *rest)
+
+    monkeypatch.setattr(Matcher, "hits_in", tripping)
+    result = scan_tree(tmp_path, [marker])
+    assert len(result.findings) == 100
+    reason = "a decoder stopped with RuntimeError: tripped"
+    assert result.unreadable == [
+        Unreadable("50", reason),
+        Unreadable("link", f"link target: {reason}"),
+        Unreadable("poisonous name", f"name: {reason}"),
+    ]
+
+
+def test_a_small_file_is_opened_once_and_matched_alone_once(tmp_path, places, marker):
+    file = tmp_path / "file"
+    file.write_text(f"{marker} and more")
+    with (
+        patch.object(Matcher, "hits_in_whole", autospec=True, side_effect=Matcher.hits_in_whole) as matched,
+        patch("os.open", wraps=os.open) as opened,
+        patch("os.lstat", wraps=os.lstat) as measured,
+    ):
+        assert places() == [("file", "line 1", "live")]
+    assert [call.args[1] for call in matched.call_args_list].count(file.read_bytes()) == 1
+    assert [call.args[0] for call in opened.call_args_list + measured.call_args_list].count(str(file)) == 1
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may read anything")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _TYPES = {1: "commit", 2: "tree", 3: "blob", 4: "tag"}
 _OFFSET_DELTA, _ID_DELTA = 6, 7
+_ID_SIZES = {"sha1": 20, "sha256": 32}
 _DAMAGED = Note("the Git pack is corrupt or cut short", "damaged")
 
 
@@ -27,10 +28,11 @@ class _Stored(NamedTuple):
 
 
 class _Pack:
-    def __init__(self, search: "Search", blob: Blob, spool: Spool) -> None:
+    def __init__(self, search: "Search", blob: Blob, spool: Spool, algorithm: str) -> None:
         self._search = search
         self._blob = blob
         self._spool = spool
+        self._algorithm = algorithm
         # Objects, and the deltas that wait for one, by its offset in the pack and by its id.
         self._objects: dict[int | str, _Stored] = {}
         self._waiting: dict[int | str, list[tuple[int, _Stored]]] = {}
@@ -38,7 +40,7 @@ class _Pack:
 
     def read_entry(self, offset: int) -> int:
         """Returns the next entry's offset. Raises IndexError or ValueError for a corrupt one."""
-        head = self._blob.read(offset, 40)
+        head = self._blob.read(offset, 48)
         number, position = head[0] >> 4 & 7, read_varint(head, 0)[1]
         base: int | str | None = None
         if number == _OFFSET_DELTA:
@@ -47,7 +49,8 @@ class _Pack:
                 distance = (distance + 1) << 7 | byte & 0x7F
             base, position = offset - distance, end
         elif number == _ID_DELTA:
-            base, position = head[position : position + 20].hex(), position + 20
+            end = position + _ID_SIZES[self._algorithm]
+            base, position = head[position:end].hex(), end
         elif number not in _TYPES:
             raise ValueError("unknown type of object")
         start = self._spool.size
@@ -74,13 +77,14 @@ class _Pack:
         return self._spool.blob().part(stored.start, stored.end)
 
     def _add(self, offset: int, stored: _Stored) -> None:
-        from hashlib import sha1
+        import hashlib
 
         ready = [(offset, stored)]
         while ready:
             offset, stored = ready.pop()
             content = self._content(stored)
-            digest = sha1(f"{stored.type} {content.size}\0".encode(), usedforsecurity=False)
+            header = f"{stored.type} {content.size}\0".encode()
+            digest = hashlib.new(self._algorithm, header, usedforsecurity=False)
             for chunk in content.chunks(0, content.size):
                 digest.update(chunk)
             object_id = digest.hexdigest()
@@ -110,11 +114,36 @@ class _Pack:
 
 
 def read(search: "Search", blob: Blob, start: int) -> Reading | None:
+    """A pack does not name its hash. It is SHA-256 if SHA-1 stops sooner, or if its checksum says so."""
+    allowed = search.allowance.left
+    reading = _read(search, blob, start, "sha1")
+    if not (reading and reading.notes):
+        return reading
+    is_damaged = _DAMAGED in reading.notes
+    if not (is_damaged or _ends_in_sha256(blob, start, reading.end)):
+        return reading
+    search.allowance.left = allowed
+    other = _read(search, blob, start, "sha256")
+    return other if other and (other.end > reading.end or not is_damaged) else reading
+
+
+def _ends_in_sha256(blob: Blob, start: int, end: int) -> bool:
+    from hashlib import sha256
+
+    if end + _ID_SIZES["sha256"] > blob.size:
+        return False
+    digest = sha256()
+    for chunk in blob.chunks(start, end):
+        digest.update(chunk)
+    return blob.read(end, digest.digest_size) == digest.digest()
+
+
+def _read(search: "Search", blob: Blob, start: int, algorithm: str) -> Reading | None:
     position = first = start + 12
     with Spool(search.allowance) as spool:
         # Reading back between writes would join the pieces in memory each time.
         spool.move_to_disk()
-        pack = _Pack(search, blob, spool)
+        pack = _Pack(search, blob, spool, algorithm)
         try:
             for _ in range(int.from_bytes(blob.read(start + 8, 4))):
                 position = pack.read_entry(position)

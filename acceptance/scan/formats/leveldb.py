@@ -3,11 +3,14 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..blob import Blob, open_regular
+from ..limits import TOO_EXPANSIVE
 from ..notes import Note, Notes, as_remains, under
+from ..spool import Exhausted
 
 if TYPE_CHECKING:
     from ..search import Search
@@ -27,10 +30,17 @@ Entries = Callable[[Blob], Iterator[Entry | Note]]
 def search_entries(search: "Search", blob: Blob, entries: Entries) -> list[Note]:
     notes = Notes()
     holding: list[tuple[Entry, list[Note]]] = []
+    count = 0
     for entry in entries(blob):
         if isinstance(entry, Note):
             notes.add([entry])
             continue
+        try:
+            search.allowance.spend(len(entry.key) + len(entry.value or b""))
+        except Exhausted:
+            notes.add([Note(TOO_EXPANSIVE, "refused")])
+            break
+        count += 1
         found = search.within("in the key", Blob(entry.key), brief=True)
         found += search.within("", Blob(entry.value or b""), brief=True)
         if found:
@@ -38,7 +48,8 @@ def search_entries(search: "Search", blob: Blob, entries: Entries) -> list[Note]
     if not holding:
         return notes.to_list()
     newest = dict.fromkeys((entry.key for entry, _ in holding), 0)
-    for other in (entries(blob), _neighbours(blob.path)):
+    searched = islice((entry for entry in entries(blob) if isinstance(entry, Entry)), count)
+    for other in (searched, _neighbours(blob.path)):
         for entry in other:
             if isinstance(entry, Entry) and entry.key in newest:
                 newest[entry.key] = max(newest[entry.key], entry.sequence)

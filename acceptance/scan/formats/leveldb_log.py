@@ -54,7 +54,7 @@ def is_log(blob: Blob) -> bool:
 
 def entries(blob: Blob) -> Iterator[Entry | Note]:
     record = bytearray()
-    for start in range(0, blob.size, BLOCK):
+    for start in blob.records(0, blob.size, BLOCK):
         block, position = blob.read(start, BLOCK), 0
         while position + _HEADER.size <= len(block):
             _, size, kind = _HEADER.unpack_from(block, position)

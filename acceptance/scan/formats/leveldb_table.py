@@ -1,6 +1,6 @@
-"""LevelDB's sorted tables: blocks that are usually compressed with Snappy, and an index of them."""
+"""LevelDB's sorted tables: blocks that are plain or compressed with Snappy or zstd, and an index of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from ..blob import Blob
@@ -44,13 +44,28 @@ def _index_handle(footer: bytes) -> tuple[int, int]:
     return _handle(footer, _handle(footer)[2])[:2]
 
 
+def _unzstd(data: bytes) -> bytes:
+    import zstandard
+
+    try:
+        # A size in the frame's header overrides max_output_size.
+        if zstandard.frame_content_size(data) > MAX_VALUE_BYTES:
+            raise ValueError(TOO_LARGE)
+        return zstandard.decompress(data, max_output_size=MAX_VALUE_BYTES)
+    except zstandard.ZstdError as error:
+        raise ValueError(error) from error
+
+
+_COMPRESSIONS: dict[bytes, Callable[[bytes], bytes]] = {b"\0": bytes, b"\1": unsnappy, b"\2": _unzstd}
+
+
 def _block(blob: Blob, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
     if size > MAX_VALUE_BYTES:
         raise ValueError(TOO_LARGE)
-    data, compression = blob.read(offset, size), blob.read(offset + size, 1)
-    if compression not in (b"\0", b"\1"):
+    decompress = _COMPRESSIONS.get(blob.read(offset + size, 1))
+    if not decompress:
         raise ValueError("unknown compression")
-    data = unsnappy(data) if compression == b"\1" else data
+    data = decompress(blob.read(offset, size))
     end = len(data) - 4 - 4 * int.from_bytes(data[-4:], "little")
     if end < 0:
         raise ValueError("more restart points than bytes")
@@ -59,6 +74,8 @@ def _block(blob: Blob, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
         shared, position = read_varint(data, position)
         unshared, value_size, position = _handle(data, position)
         key = key[:shared] + data[position : position + unshared]
+        if not key:
+            raise ValueError("zeros in place of an entry")
         position += unshared + value_size
         yield key, data[position - value_size : position]
 

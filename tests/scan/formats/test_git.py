@@ -12,15 +12,15 @@ pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 TEXT = "".join(f"line {random.Random(n).getrandbits(64)}\n" for n in range(200))
 
 
-@pytest.fixture
-def git(tmp_path):
+@pytest.fixture(params=["sha1", "sha256"])
+def git(tmp_path, request):
     environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
 
     def run(*arguments):
         command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments]
-        subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
+        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True).stdout
 
-    run("init")
+    run("init", f"--object-format={request.param}")
     return run
 
 
@@ -59,9 +59,19 @@ def test_a_marker_that_only_a_delta_spells(git, commit, places, marker, by_offse
     git("-c", f"repack.useDeltaBaseOffset={by_offset}", "repack", "-adf")
     [(path, location, kind)] = places()
     assert path.endswith(".pack")
-    assert location.startswith("Git blob ")
-    assert location.endswith(" › line 201")
+    assert location == f"Git blob {git('rev-parse', 'HEAD~:file').decode()[:12]} › line 201"
     assert kind == "live"
+
+
+def test_a_packed_object_is_recoverable_once_history_drops_it(git, commit, places, marker):
+    commit("first")
+    commit(marker)
+    git("repack", "-ad")
+    git("reset", "--hard", "HEAD~")
+    assert [kind for *_, kind in places()] == ["live"]
+    git("update-ref", "-d", "ORIG_HEAD")
+    git("reflog", "expire", "--expire=now", "--all")
+    assert [kind for *_, kind in places()] == ["recoverable"]
 
 
 @pytest.mark.parametrize("is_packed", [False, True])

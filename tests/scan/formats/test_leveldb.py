@@ -1,5 +1,8 @@
 import cramjam
 
+from wipecheck.scan import spool
+from wipecheck.scan.limits import TOO_EXPANSIVE
+
 
 def test_a_log_value_cut_by_a_block_boundary(build, scan_bytes, marker):
     log = build.leveldb_log((b"_app\0\1chat", b"." * 32725 + marker.encode()))
@@ -11,6 +14,18 @@ def test_a_table_value_that_snappy_took_apart(build, scan_bytes, marker):
     table = build.leveldb_table(b"chat", f"{marker[:12]} {marker} {'.' * 40}".encode("utf-16-le"))
     assert marker.encode("utf-16-le") not in table
     assert scan_bytes(table) == (["LevelDB key chat › byte 26 › UTF-16"], [])
+
+
+def test_a_table_value_in_a_zstd_block(build, scan_bytes, marker):
+    table = build.leveldb_table(b"chat", f"{marker[:12]} {marker} {'.' * 400}".encode(), compression=2)
+    assert marker.encode() not in table
+    assert scan_bytes(table) == (["LevelDB key chat"], [])
+    assert "LevelDB table is corrupt" in scan_bytes(b"\0" + table[1:])[1][0]
+
+
+def test_zstd_blocks_count_against_the_limit_on_expansion(build, scan_bytes, monkeypatch):
+    monkeypatch.setattr(spool, "EXPANSION_ALLOWANCE", 100_000)
+    assert scan_bytes(build.leveldb_table(b"chat", bytes(1_000_000), compression=2)) == ([], [TOO_EXPANSIVE])
 
 
 def test_overwritten_and_deleted_values_are_recoverable(build, tmp_path, places, marker):

@@ -28,8 +28,9 @@ def read_database(search: "Search", blob: Blob, start: int) -> Reading | None:
         if blob.path and start == 0:
             copy_database(Path(blob.path), copy)
         else:
-            search.allowance.spend(end - start)
-            write_file(blob.part(start, end), copy)
+            database = blob.part(start, end)
+            search.allowance.spend(database.data_size())
+            write_file(database, copy)
         notes = _search_copy(search, copy, page_size)
     if start and any(note.kind == "damaged" for note in notes):
         # Journals and memory dumps hold a first page without the rest.
@@ -43,7 +44,8 @@ def _search_copy(search: "Search", copy: Path, page_size: int) -> list[Note]:
         for suffix in (MAIN, WAL, JOURNAL):
             with suppress(FileNotFoundError):
                 files[suffix] = stack.enter_context(open_regular(Path(f"{copy}{suffix}")))
-        search.allowance.left += EXPANSION_RATIO * sum(files[side].size for side in files if side != MAIN)
+        beside = sum(files[side].data_size() for side in files if side != MAIN)
+        search.allowance.left += EXPANSION_RATIO * beside
         remains = Remains(search, Pages(files, page_size))
         try:
             with closing(connect(copy)) as connection:

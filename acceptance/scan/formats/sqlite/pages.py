@@ -84,7 +84,7 @@ class Pages:
 
     def images(self) -> Iterator[Image]:
         if MAIN in self.files:
-            for offset in range(0, self.files[MAIN].size, self.size):
+            for offset in self.files[MAIN].records(0, self.files[MAIN].size, self.size):
                 yield Image(MAIN, offset, offset // self.size + 1)
         yield from self.side_images[JOURNAL] + self.side_images[WAL]
 
@@ -127,11 +127,14 @@ class Pages:
     def _read_wal(self, wal: Blob) -> None:
         salt, is_valid = wal.read(16, 8), True
         uncommitted: dict[int, Image] = {}
-        for offset in range(_WAL_HEADER, wal.size - _FRAME_HEADER, _FRAME_HEADER + self.size):
+        frame_size = _FRAME_HEADER + self.size
+        for index, offset in enumerate(wal.records(_WAL_HEADER, wal.size - _FRAME_HEADER, frame_size)):
             header = wal.read(offset, 16).ljust(16, b"\0")
             number, count_at_commit, frame_salt = struct.unpack(">II8s", header)
             image = Image(WAL, offset + _FRAME_HEADER, number)
             self.side_images[WAL].append(image)
+            # Frames that were skipped as a hole end the log, as any invalid frame does.
+            is_valid = is_valid and offset == _WAL_HEADER + index * frame_size
             is_valid = is_valid and frame_salt == salt and image.offset + self.size <= wal.size
             if is_valid:
                 uncommitted[number] = image
@@ -152,10 +155,11 @@ class Pages:
             if is_hot and offset == 0:
                 self.count = int.from_bytes(header[16:20])
             offset += sector
-            while records and offset < journal.size:
-                image = Image(JOURNAL, offset + 4, int.from_bytes(journal.read(offset, 4)))
+            end = min(offset + records * (self.size + 8), journal.size)
+            for record in journal.records(offset, end, self.size + 8):
+                image = Image(JOURNAL, record + 4, int.from_bytes(journal.read(record, 4)))
                 self.side_images[JOURNAL].append(image)
                 if is_hot:
                     self._overlay.setdefault(image.number, image)
-                offset, records = offset + self.size + 8, records - 1
+            offset = end
             offset += -offset % sector

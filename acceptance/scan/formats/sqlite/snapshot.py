@@ -2,14 +2,13 @@
 
 import os
 import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...blob import Blob, open_regular
-from ...spool import temp_folder
+from ...temp import private_folder
 from .pages import JOURNAL, JOURNAL_MAGIC, MAIN, WAL
 
 COPY_ATTEMPTS = 60
@@ -25,8 +24,8 @@ def open_copy(database: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def private_path(outside: Sequence[Path]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="wipecheck-", dir=temp_folder(outside)) as folder:
-        yield Path(folder, "copy")
+    with private_folder(outside) as folder:
+        yield folder / "copy"
 
 
 def connect(copy: Path) -> sqlite3.Connection:
@@ -43,8 +42,12 @@ def connect(copy: Path) -> sqlite3.Connection:
 
 
 def write_file(blob: Blob, path: Path) -> None:
+    """Holes stay holes."""
     with path.open("wb") as file:
-        file.writelines(blob.chunks(0, blob.size))
+        for offset, chunk in blob.data_chunks(0, blob.size):
+            file.seek(offset)
+            file.write(chunk)
+        file.truncate(blob.size)
 
 
 def copy_database(database: Path, copy: Path) -> None:
