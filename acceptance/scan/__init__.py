@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .blob import Blob
+from .blob import Blob, open_regular
+from .limits import KIB
 from .matcher import matcher_for
 from .notes import markers_of
 from .results import Finding, ScanResult, Unreadable
@@ -16,7 +17,15 @@ from .tree import scan
 if TYPE_CHECKING:
     import sqlite3
 
-__all__ = ["Finding", "ScanResult", "Unreadable", "markers_in", "open_copy", "scan_tree"]
+__all__ = [
+    "Finding",
+    "ScanResult",
+    "Unreadable",
+    "markers_in",
+    "open_copy",
+    "read_without_holes",
+    "scan_tree",
+]
 
 
 def scan_tree(root: Path, markers: Iterable[str], *, skip: Iterable[Path] = ()) -> ScanResult:
@@ -31,6 +40,16 @@ def markers_in(data: bytes, markers: Iterable[str]) -> set[str]:
     """The markers that these bytes hold, in any form that a scan would find."""
     search = Search(matcher_for(frozenset(markers)), Allowance(len(data), ()), {})
     return markers_of(search.layer(Blob(data)))
+
+
+def read_without_holes(path: Path) -> bytes:
+    """A regular file's bytes, with each hole cut to 4 KiB of zeros. Anything else is FileNotFoundError."""
+    pieces, end = [], 0
+    with open_regular(path) as blob:
+        for offset, chunk in blob.data_chunks(0, blob.size):
+            pieces += [bytes(min(offset - end, 4 * KIB)), chunk]
+            end = offset + len(chunk)
+        return b"".join([*pieces, bytes(min(blob.size - end, 4 * KIB))])
 
 
 def open_copy(database: Path) -> AbstractContextManager["sqlite3.Connection"]:

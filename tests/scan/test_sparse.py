@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from wipecheck.scan import blob, open_copy, scan_tree, spool
+from wipecheck.scan import blob, open_copy, read_without_holes, scan_tree, spool
 from wipecheck.scan.blob import CHUNK, open_regular
 from wipecheck.scan.formats.sqlite.pages import JOURNAL_MAGIC
 from wipecheck.scan.limits import MIB, TOO_EXPANSIVE
@@ -71,6 +71,13 @@ def test_a_hole_that_is_filled_after_a_clean_scan(tmp_path, places, marker):
     assert places() == []
     write(tmp_path / "file", HOLE, {HOLE // 2: marker.encode()})
     assert places()
+
+
+def test_reading_a_whole_file_shortens_its_holes(tmp_path):
+    write(tmp_path / "file", 2 * HOLE, {0: b"first", HOLE: b"second"})
+    data = read_without_holes(tmp_path / "file")
+    assert data.replace(b"\0", b" ").split() == [b"first", b"second"]
+    assert len(data) < MIB
 
 
 def test_holes_after_every_format(tmp_path, build, marker):

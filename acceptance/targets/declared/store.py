@@ -10,7 +10,7 @@ from pathlib import Path
 from ...evidence.observations import Record
 from ...run.look import SHORTEST_ID
 from ...run.manifest import UUID, Session
-from ...scan import markers_in, open_copy
+from ...scan import markers_in, open_copy, read_without_holes
 from ..stores import is_database, quoted, rows_naming, tables
 from .schema import Sessions
 
@@ -90,10 +90,8 @@ class Store:
 
     def _read(self, path: str) -> bytes:
         """A link may lead out of the sandbox and a pipe may never end, so only their names count."""
-        place = self._sandbox / path
-        if place.is_file() and not place.is_symlink():
-            with suppress(FileNotFoundError):
-                return place.read_bytes()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return read_without_holes(self._sandbox / path)
         return b""
 
 
