@@ -19,11 +19,14 @@ def read_text(path: Path, limit: int, advice: str) -> str:
         if path.stat().st_size > limit:
             size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
             raise UsageError(f"{path} is larger than {size}, the limit for such a file. {advice}")
-        return path.read_text(encoding="utf-8-sig")
+        # UTF-16 without a byte order mark can decode as UTF-8, with a NUL after each letter.
+        if "\0" not in (text := path.read_text(encoding="utf-8-sig")):
+            return text
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. {advice}") from None
     except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        pass
+    raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
 
 
 def parse_toml(path: Path, text: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The confirmation: how it looks, and that its default is harmless."""
 
-import difflib
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -28,22 +27,21 @@ def menu_checks(frames: Sequence[str]) -> list[Check]:
     ]
 
 
-def frame_diff(frame: Frame) -> str:
-    old, new = (frame.baseline or "").splitlines(), frame.text.splitlines()
-    return "\n".join(difflib.unified_diff(old, new, f"baseline {frame.name}", "seen", lineterm="", n=9))
-
-
 def _baseline(evidence: Evidence, names: Sequence[str]) -> Result:
     if not names:
         return skipped(NO_MENU)
     frames = evidence.some(Frame)
-    diffs = dict.fromkeys(frame_diff(frame) for frame in frames if frame.baseline not in (None, frame.text))
+    diffs = dict.fromkeys(
+        "\n".join([f"--- baseline {frame.name}", "+++ seen", *frame.diff]) for frame in frames if frame.diff
+    )
     faults = list(dict.fromkeys(fault for frame in frames for fault in frame.style_faults))
     if diffs:
         problems = [*diffs, *faults]
         return failed("\n".join([f"The menu differs from its baseline. {_ACCEPT}", *problems]), problems)
     if faults:
         return failed_if_any(faults, "")
+    if errors := dict.fromkeys(frame.baseline_error for frame in frames if frame.baseline_error):
+        return unknown(" ".join(errors))
     if missing := [frame.baseline_path for frame in frames if frame.baseline is None]:
         return unknown(
             f"There is no baseline {listed(missing)}. The frames are in evidence/frames. {_ACCEPT}"

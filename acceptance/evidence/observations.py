@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from .log import Observation
 
@@ -141,8 +141,20 @@ class Frame(Observation):
     text: str
     baseline: str | None
     baseline_path: str
+    # Why the baseline could not be read or written.
+    baseline_error: str = ""
+    # From the baseline to the text. It is empty where they match, or there is no baseline.
+    diff: list[str] = []
     style_faults: list[str] = []
     accepted: bool = False
+
+    @model_validator(mode="after")
+    def _keep_a_mismatch(self) -> "Frame":
+        """The first release stored no diff, which must not read as a match."""
+        if "diff" not in self.model_fields_set and self.baseline and self.baseline != self.text:
+            sides = ("-", self.baseline), ("+", self.text)
+            self.diff = [sign + line for sign, text in sides for line in text.splitlines()]
+        return self
 
 
 class Cancelled(Observation):

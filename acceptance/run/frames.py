@@ -1,10 +1,12 @@
 """Records a finished menu frame beside its baseline, and accepts it where the user asked for that."""
 
+import threading
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
 
-from ..errors import Stalled
+from ..errors import UsageError
 from ..evidence.observations import Frame
 from .context import Run
 from .manifest import UUID
@@ -12,42 +14,43 @@ from .manifest import UUID
 BUNDLED = Path(str(files("wipecheck.baselines")))
 
 
-def tidy(text: str) -> str:
-    """Line ends, trailing spaces and outer blank lines are no part of a frame."""
-    return "\n".join(line.rstrip() for line in text.splitlines()).strip("\n") + "\n"
+def load_syrupy_meanwhile() -> None:
+    """It brings pytest with it, so a run loads it while waiting for the target to start."""
+    threading.Thread(target=import_module, args=(".frame_extension", __package__)).start()
 
 
 def record_frame(run: Run, name: str, text: str, style_faults: Sequence[str] = ()) -> None:
-    text = tidy(_masked(run, text))
+    from .frame_extension import FrameExtension
+
+    extension = FrameExtension()
+    text = extension.serialize(_masked(run, text))
+    extension.write(run.directory.evidence / "frames" / f"{name}.txt", text)
     path = (run.options.baselines or run.target.baselines or BUNDLED) / run.target.name / f"{name}.txt"
+    baseline, error, accepted = None, "", False
+    try:
+        baseline = extension.read(path)
+    except UsageError as unreadable:
+        error = str(unreadable)
+    diff = extension.compare(text, baseline) if baseline else []
     # Only the first showing is accepted, so that a menu which varies within a run still fails.
-    first = not run.evidence().all(Frame, name=name)
-    accepted = run.options.snapshot_update and first and _read(path) != text
-    if accepted:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    frames = run.directory.evidence / "frames"
-    frames.mkdir(exist_ok=True)
-    (frames / f"{name}.txt").write_text(text, encoding="utf-8")
+    if run.options.snapshot_update and (diff or not baseline) and not run.evidence().all(Frame, name=name):
+        try:
+            extension.write(path, text)
+            baseline, diff, error, accepted = text, [], "", True
+        except OSError as unwritable:
+            error = f"Cannot write the baseline {path}: {unwritable.strerror or unwritable}."
     run.record(
         Frame(
             name=name,
             text=text,
-            baseline=_read(path),
+            baseline=baseline,
             baseline_path=str(path),
+            baseline_error=error,
+            diff=diff,
             style_faults=list(style_faults),
             accepted=accepted,
         )
     )
-
-
-def _read(path: Path) -> str | None:
-    try:
-        return tidy(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise Stalled(f"Cannot read the baseline {path}: {error.strerror}.") from None
 
 
 def _masked(run: Run, text: str) -> str:

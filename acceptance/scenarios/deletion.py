@@ -1,6 +1,7 @@
 """The deletion run, told once for any target. It acts and records; the checks judge."""
 
 from ..run.context import Run
+from ..run.frames import load_syrupy_meanwhile
 from ..run.isolation import record_user_config
 from ..run.look import look, watch
 from ..run.manifest import Session
@@ -43,6 +44,8 @@ def _start(run: Run, plan: Plan) -> None:
     plan.play(run, "prepared")
     run.stage("source_cli_starting")
     with run.step("start the target"):
+        if target.frames:
+            load_syrupy_meanwhile()
         target.start()
 
 

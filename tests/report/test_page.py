@@ -98,7 +98,7 @@ def test_whatever_a_target_said_stays_text(toy_run, opened):
         [("prompt", f'home/"{HOSTILE}', HOSTILE)],
         recording,
         Exchange(sender="target", method="POST", path=HOSTILE, injected="drop the reply"),
-        Frame(name="menu", text=f"Sure?\n{HOSTILE}\n", baseline="Sure?\nYes\n", baseline_path=""),
+        Frame(name="menu", text=HOSTILE, baseline="Yes", baseline_path="", diff=["-Yes", f"+{HOSTILE}"]),
         Novelty(said=HOSTILE),
         RunStopped(reason=HOSTILE, screen=HOSTILE),
         checks=[Check("toy.check", "", lambda _: failed(f"{HOSTILE}\n{HOSTILE}"))],

@@ -1,5 +1,7 @@
 """Baselines as a run reads, compares and accepts them."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from wipecheck.checks.judge import judge
 from wipecheck.checks.menu import menu_checks
 from wipecheck.errors import UsageError
+from wipecheck.evidence.observations import Frame
 from wipecheck.run.context import Run
 from wipecheck.run.directory import RunDirectory
 from wipecheck.run.frames import BUNDLED, record_frame
@@ -57,7 +60,87 @@ def test_a_mismatch_shows_a_diff_and_changes_nothing(compare, baseline):
     baseline.write_text(FRAME)
     result = compare(FRAME.replace("No", "Yes"))
     assert (result.status, baseline.read_text()) == ("fail", FRAME)
-    assert "-› 1. No\n+› 1. Yes" in result.detail
+    # Known files quote this text.
+    assert result.detail.endswith(
+        "\n--- baseline menu\n+++ seen\n@@ -1,3 +1,3 @@\n   Delete?\n \n-› 1. No\n+› 1. Yes"
+    )
+
+
+def test_an_empty_baseline_is_a_mismatch(compare, baseline):
+    baseline.touch()
+    assert compare(FRAME).status == "fail"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_a_baseline_in_another_encoding_is_unknown_and_says_why(compare, baseline, encoding):
+    baseline.write_text(FRAME, encoding=encoding)
+    result = compare(FRAME)
+    assert (result.status, result.detail) == ("unknown", f"{baseline} is not UTF-8 text. Save it as UTF-8.")
+
+
+def test_a_baseline_past_the_limit_is_unknown(compare, baseline):
+    baseline.write_text(FRAME * 100_000)
+    result = compare(FRAME)
+    assert (result.status, "larger than 1 MiB" in result.detail) == ("unknown", True)
+
+
+def test_an_update_replaces_an_unreadable_baseline_behind_its_link_and_keeps_its_mode(
+    compare, baseline, tmp_path
+):
+    (shared := tmp_path / "shared.txt").write_text(FRAME, encoding="utf-16")
+    shared.chmod(0o664)
+    baseline.symlink_to(shared)
+    assert compare(FRAME, snapshot_update=True).status == "pass"
+    assert (shared.read_bytes(), shared.stat().st_mode & 0o777) == (FRAME.encode(), 0o664)
+
+
+def test_an_update_leaves_a_matching_baseline_as_it_was_saved(compare, baseline):
+    baseline.write_bytes(saved := FRAME.replace("\n", "\r\n").encode())
+    assert (compare(FRAME, snapshot_update=True).status, baseline.read_bytes()) == ("pass", saved)
+
+
+def test_an_update_that_cannot_be_written_is_unknown_and_says_why(compare, baseline):
+    baseline.mkdir()
+    result = compare(FRAME, snapshot_update=True)
+    assert result.status == "unknown"
+    assert result.detail.startswith(f"Cannot write the baseline {baseline}: ")
+    assert "Is a directory" in result.detail
+
+
+@pytest.mark.parametrize(("text", "status"), [("No\n", "pass"), ("Yes\n", "fail")])
+def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(evidence_of, text, status):
+    evidence = evidence_of([], Frame(name="menu", text=text, baseline="No\n", baseline_path="menu.txt"))
+    del evidence.events[0]["diff"], evidence.events[0]["baseline_error"]
+    assert judge(menu_checks(["menu"])[0], evidence, strict=False).status == status
+
+
+def test_pytest_writes_reads_and_diffs_the_same_files_as_a_run(compare, baseline, tmp_path):
+    def session(shown, *flags):
+        (tmp_path / "test_menu.py").write_text(
+            "from wipecheck.run.frame_extension import FrameExtension\n"
+            "class Menus(FrameExtension):\n"
+            "    snapshot_dirname = 'baselines/mind'\n"
+            "def test_menu(snapshot):\n"
+            f"    assert {shown!a} == snapshot.use_extension(Menus)(name='menu')\n"
+        )
+        command = [sys.executable, "-B", "-m", "pytest", "-W", "error::UserWarning", *flags]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    (other := baseline.with_name("other.txt")).write_text("Only a run asks for this one.\n")
+    written = session(FRAME.replace("\n", "  \r\n"), "--snapshot-update")
+    assert written.returncode == 0, written.stdout
+    assert (compare(FRAME).status, other.exists()) == ("pass", True)
+    assert (baseline.read_bytes(), baseline.stat().st_mode & 0o777) == (FRAME.encode(), 0o644)
+    differing = session(FRAME.replace("No", "Yes"))
+    assert (differing.returncode, "+› 1. Yes" in differing.stdout) == (1, True), differing.stdout
+
+
+def test_no_command_loads_syrupy_before_it_is_needed():
+    code = (
+        "import sys, wipecheck.cli, wipecheck.commands.scan, wipecheck.run.execute, wipecheck.run.verify\n"
+        "print(*{'syrupy', 'pytest'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"
 
 
 def test_a_missing_baseline_is_unknown_and_is_not_written(compare, baseline):

@@ -2,13 +2,13 @@
 
 import json
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from wipecheck.run.frame_extension import FrameExtension
+from wipecheck.run.frames import BUNDLED
 from wipecheck.run.look import digest
 from wipecheck.scan import scan_tree
 
@@ -19,19 +19,8 @@ AT_THE_PAUSE = """format service client_commit provider service_version openapi_
 targets target_turns usage_before_delete sessions"""
 
 
-class MindBaseline(SingleFileSnapshotExtension):
-    """The files that a run compares with."""
-
-    file_extension = "txt"
-    _write_mode = WriteMode.TEXT
-
-    @classmethod
-    def dirname(cls, *, test_location):
-        return str(Path(__file__).parents[2] / "baselines" / "mind")
-
-    @classmethod
-    def get_snapshot_name(cls, *, test_location, index):
-        return index
+class MindBaseline(FrameExtension):
+    snapshot_dirname = BUNDLED / "mind"
 
     @classmethod
     def write_snapshot(cls, **_):
@@ -109,7 +98,7 @@ def test_it_writes_the_facts_of_minds_own_run(life):
 @pytest.mark.parametrize("frame", ["delete-menu", "delete-menu-yes"])
 def test_the_menu_equals_its_snapshot(life, snapshot, frame):
     shown = (life.run.directory / "evidence" / "frames" / f"{frame}.txt").read_text()
-    assert shown == snapshot(name=frame, extension_class=MindBaseline)
+    assert shown == snapshot.use_extension(MindBaseline)(name=frame)
 
 
 def test_the_pause_comes_while_the_text_is_there_and_names_the_databases(life):

@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from ...checks.judge import RUN_STOPPED
-from ...checks.menu import frame_diff
 from ...evidence.log import Evidence
 from ...evidence.observations import Frame
 from ..leaks import leaks
@@ -43,7 +42,7 @@ def as_html(report: Report, evidence: Evidence, directory: Path, redact: Callabl
         undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
         grids=grids(report, evidence, directory),
         steps=steps,
-        frames=[(frame, frame_diff(frame).splitlines()[2:]) for frame in frames],
+        frames=frames,
         leaks=leaks,
         counted=counted,
         most=MOST_ROWS,
