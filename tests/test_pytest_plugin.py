@@ -92,6 +92,7 @@ def test_snapshot_update_reaches_the_run_with_or_without_syrupy(tmp_path, argume
     assert "--snapshot-update needs --baselines" in (tmp_path / "results.xml").read_text()
 
 
+@pytest.mark.slow
 def test_the_reports_come_back_through_a_socket_gateway(tmp_path, socket_gateway):
     (near := tmp_path / "near").mkdir()
     module = DECLARATION.format("['mind'], {'story': '--only local.gone'}")
@@ -108,6 +109,7 @@ def test_the_reports_come_back_through_a_socket_gateway(tmp_path, socket_gateway
     assert not list((tmp_path / "far").glob("wipecheck-*"))
 
 
+@pytest.mark.slow
 def test_workers_that_share_a_runs_items_make_it_once_and_another_run_meanwhile(tmp_path):
     (tmp_path / "conftest.py").write_text(
         "import os, sys\n"

@@ -109,6 +109,7 @@ def test_an_entry_is_not_stale_when_its_check_reached_no_result(toy_run, result)
     assert toy_run(checks=[Check("toy.check", "", lambda _: result)], known=known).notes == []
 
 
+@pytest.mark.slow
 def test_entries_pasted_from_a_real_run_accept_it_in_verify_and_in_the_next_run(wipecheck, tmp_path):
     flags, env = ("--only", "residue.live", "--strict"), {"MIND_STANDIN_DEFECT": "children-left"}
     first = wipecheck("--directory", tmp_path / "first", *flags, env=env)

@@ -77,6 +77,7 @@ def test_compare_reads_two_stored_runs(wipecheck, folder, runs, status, line):
     assert (compared.status, line in compared.stdout) == (status, True), compared.stdout + compared.stderr
 
 
+@pytest.mark.slow
 def test_a_new_run_of_the_stand_in_has_every_stored_check_and_fixes_the_stored_leak(wipecheck, folder):
     new = wipecheck("--directory", "new", cwd=folder)
     assert new.statuses.items() >= statuses(folder / "passing/report.json").items(), new.stdout
@@ -107,6 +108,7 @@ def test_cleanup_removes_the_sandbox_and_keeps_the_report(wipecheck, folder, run
         assert session(folder / run, "control")["deleted"] is True
 
 
+@pytest.mark.slow
 def test_the_python_example_runs_unchanged(wipecheck, folder):
     (record := folder / "wipecheck_toy-1.0.dist-info").mkdir()
     (record / "METADATA").write_text("Name: wipecheck-toy\nVersion: 1.0\n")

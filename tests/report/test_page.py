@@ -55,6 +55,7 @@ def recorded(name, *outputs, columns=200):
     return Recording(name=name, path=f"evidence/{name}.cast", started=time.time()), {f"{name}.cast": cast}
 
 
+@pytest.mark.slow
 def test_the_verdict_and_the_failure_come_first_and_each_check_is_listed_once(real, opened):
     page = opened(real.directory)
     assert "stand-in" in page.inner_text("body").splitlines()[0]
@@ -64,6 +65,7 @@ def test_the_verdict_and_the_failure_come_first_and_each_check_is_listed_once(re
     assert page.locator("[data-check] code").all_inner_texts() == list(real.statuses)
 
 
+@pytest.mark.slow
 def test_the_grid_shows_what_went_and_what_stayed(real, opened):
     rows = opened(real.directory).locator(".grid tbody tr")
     expect(rows.first).to_contain_text("display-#.log")
@@ -72,6 +74,7 @@ def test_the_grid_shows_what_went_and_what_stayed(real, opened):
     assert transcripts.locator("td small").all_inner_texts() == ["gone", "gone", "kept", "kept"]
 
 
+@pytest.mark.slow
 def test_a_step_opens_by_keyboard_and_shows_its_request_and_its_terminal(real, opened):
     page = opened(real.directory)
     page.locator("article").get_by_role("link", name="delete the root").press("Enter")
@@ -83,6 +86,7 @@ def test_a_step_opens_by_keyboard_and_shows_its_request_and_its_terminal(real, o
 
 
 @pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
+@pytest.mark.slow
 def test_it_follows_the_colour_scheme_and_fits_a_narrow_screen(real, opened, scheme, is_dark):
     page = opened(real.directory, color_scheme=scheme, viewport={"width": 360, "height": 700})
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")

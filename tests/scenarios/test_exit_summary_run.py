@@ -1,5 +1,9 @@
 import json
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_the_stand_in_passes_on_the_other_route_with_a_pause_and_is_cleaned_up(wipecheck):
     flags = ["--exit-summary", "--route", "chat_completions", "--pause-before-delete"]

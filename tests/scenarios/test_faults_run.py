@@ -55,6 +55,7 @@ def test_a_wrong_operator_flag_lists_the_cases_and_makes_nothing(wipecheck, flag
     assert "worker-takeover, permission-denial" in run.stderr
 
 
+@pytest.mark.slow
 def test_faults_are_marked_and_leave_nothing_in_the_way_of_a_cleanup(wipecheck):
     run = wipecheck("--directory", "run", "--faults", *only(*INVASIVE))
     assert run.statuses == {f"fault.{name}": "pass" for name in INVASIVE}
@@ -78,6 +79,7 @@ def test_faults_are_marked_and_leave_nothing_in_the_way_of_a_cleanup(wipecheck):
     assert wipecheck("--directory", run.directory, "--cleanup").status == 0
 
 
+@pytest.mark.slow
 def test_a_fault_that_cannot_fire_is_unknown(wipecheck):
     never_asks = {"MIND_STANDIN_DEFECT": "false-success"}
     run = wipecheck("--directory", "run", "--faults", *only("receipt.root"), env=never_asks)
@@ -110,6 +112,7 @@ def attended(wipecheck, service, case):
 
 
 @pytest.mark.parametrize(("restarts", "status"), [(True, "pass"), (False, "unknown")])
+@pytest.mark.slow
 def test_a_takeover_counts_only_if_the_operator_restarted_the_worker(wipecheck, service, restarts, status):
     running = attended(wipecheck, service, "worker-takeover")
     ready = stage(running, "ready_for_worker_restart")
@@ -122,6 +125,7 @@ def test_a_takeover_counts_only_if_the_operator_restarted_the_worker(wipecheck, 
     assert "Restart the service's worker" in run.stderr
 
 
+@pytest.mark.slow
 def test_an_operator_denies_the_session_and_allows_it_again(wipecheck, service):
     running = attended(wipecheck, service, "permission-denial")
     for name, allowed in (("ready_for_permission_denial", False), ("ready_for_permission_restore", True)):
@@ -140,6 +144,7 @@ runpy.run_module("wipecheck.fixtures.mind.service", run_name="__main__")
 
 
 @pytest.mark.parametrize("service", [["-c", WITHOUT_OPERATOR_ROUTES]], indirect=True, ids=["no routes"])
+@pytest.mark.slow
 def test_a_case_that_needs_an_operator_is_skipped_with_the_flag_to_add(wipecheck, service):
     cases = only("worker_takeover", "permission_denial")
     run = wipecheck("--directory", "run", "--service", service.base_url, "--faults", *cases)
@@ -149,6 +154,7 @@ def test_a_case_that_needs_an_operator_is_skipped_with_the_flag_to_add(wipecheck
     ]
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_during_a_denial_can_be_cleaned_up(wipecheck, service):
     running = attended(wipecheck, service, "permission-denial")
     asked = stage(running, "ready_for_permission_denial")
@@ -158,6 +164,7 @@ def test_a_run_that_is_killed_during_a_denial_can_be_cleaned_up(wipecheck, servi
     assert wipecheck("--directory", run.directory, "--cleanup").status == 0
 
 
+@pytest.mark.slow
 def test_codex_leaves_a_ghost_row_when_it_is_killed_at_a_locked_store(wipecheck, need):
     need("codex")
     faults = only("crash.store", "stale_process", "reply_lost")

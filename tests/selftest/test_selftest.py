@@ -38,6 +38,7 @@ def test_the_kinds_of_defect_in_the_docs_are_planted_and_name_their_check(defect
     assert set(kinds) <= {(defect.name, defect.expected) for defect in defects}
 
 
+@pytest.mark.slow
 def test_a_defect_is_caught_and_one_left_switched_on_does_not_reach_the_clean_run(wipecheck, tmp_path):
     env = {"MIND_STANDIN_DEFECT": "empty-session-offers-a-resume", "TMPDIR": tmp_path}
     outcome = wipecheck("selftest", "--only", "summary.empty", "--json", env=env)
@@ -49,6 +50,7 @@ def test_a_defect_is_caught_and_one_left_switched_on_does_not_reach_the_clean_ru
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_stand_in_that_cannot_start_catches_nothing_and_its_runs_are_kept(wipecheck, tmp_path):
     dies_in_a_run = "import os\nif 'MIND_STANDIN_USER_HOME' in os.environ: os._exit(1)"
     (tmp_path / "sitecustomize.py").write_text(dies_in_a_run)
@@ -59,6 +61,7 @@ def test_a_stand_in_that_cannot_start_catches_nothing_and_its_runs_are_kept(wipe
     assert len(list(tmp_path.glob("*/*/run/report.json"))) == 2
 
 
+@pytest.mark.slow
 def test_an_interruption_ends_every_run(wipecheck, tmp_path):
     running = wipecheck.start("selftest", "--target", "mind", "--jobs", "1", env={"TMPDIR": tmp_path})
     running.wait(lambda: list(tmp_path.glob("*/*/run/sandbox/service/service.db")), "a stand-in to start")

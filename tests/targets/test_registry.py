@@ -25,6 +25,7 @@ def installed(tmp_path):
     return {"PYTHONPATH": f"{tmp_path}:{EXAMPLE}", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
+@pytest.mark.slow
 def test_the_example_class_gets_the_whole_run(wipecheck, installed):
     outcome = wipecheck("--target", "toy", "--entrypoint", TOY, "--directory", "run", env=installed)
     assert outcome.status == 0, outcome.stdout + outcome.stderr
@@ -62,6 +63,7 @@ def test_targets_lists_every_one_and_a_missing_one_says_the_same(wipecheck, inst
         assert install in missing.stderr
 
 
+@pytest.mark.slow
 def test_targets_tells_the_version_of_each_real_product(wipecheck, need):
     products = ("codex", "openclaw", "dsh", "gemini", "opencode")
     for name in products:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PI = Path(__file__).parents[3] / "examples/pi.toml"
 
 

@@ -24,6 +24,7 @@ def detail(outcome, check):
     return next(entry["detail"] for entry in outcome.report["checks"] if entry["id"] == check)
 
 
+@pytest.mark.slow
 def test_a_newcomer_inits_edits_runs_verifies_and_cleans_up(wipecheck, tmp_path, toy_command):
     assert wipecheck("init", cwd=tmp_path).status == 0
     file = tmp_path / "my-agent.toml"
@@ -49,6 +50,7 @@ def test_a_newcomer_inits_edits_runs_verifies_and_cleans_up(wipecheck, tmp_path,
     assert not (outcome.directory / "sandbox").exists()
 
 
+@pytest.mark.slow
 def test_every_way_to_delete_with_tools_a_fork_and_a_baseline_beside_the_file(run_toy):
     outcome = run_toy(
         "tools",
@@ -77,6 +79,7 @@ def test_every_way_to_delete_with_tools_a_fork_and_a_baseline_beside_the_file(ru
         ("rash", "menu.cancel"),
     ],
 )
+@pytest.mark.slow
 def test_a_defect_fails_with_the_fewest_keys(run_toy, switches, check):
     bare = {"list": None, "resume": None, "not_found": None}
     outcome = run_toy(switches, "--only", check, sessions=bare, delete={"command": None, "menu": MENU})
@@ -84,6 +87,7 @@ def test_a_defect_fails_with_the_fewest_keys(run_toy, switches, check):
     assert outcome.statuses["resume.refused"] == "skip"
 
 
+@pytest.mark.slow
 def test_documented_text_is_a_warning(run_toy):
     kept = [{"path": "home/.toy/history", "reason": "It is shared.", "source": "its manual"}]
     outcome = run_toy("history", "--only", "residue.live", kept=kept)
@@ -97,6 +101,7 @@ def test_a_pattern_that_never_matches_shows_the_screen_that_came(run_toy):
     assert not with_status(outcome, "pass") & {"residue.live", "local.gone"}
 
 
+@pytest.mark.slow
 def test_an_answer_in_other_words_is_unknown_and_shown(run_toy):
     outcome = run_toy("", "--only", "delete.confirmed", delete={"command": {**COMMAND, "deleted": "Erased"}})
     assert (outcome.status, outcome.statuses["delete.confirmed"]) == (3, "unknown")
@@ -104,6 +109,7 @@ def test_an_answer_in_other_words_is_unknown_and_shown(run_toy):
     assert "Last screen:\nDeleted" in outcome.stderr
 
 
+@pytest.mark.slow
 def test_no_delete_is_sent_while_the_session_is_not_in_the_records(run_toy):
     outcome = run_toy("", "--timeout", "10", sessions={"records": ["home/.other/*"]})
     assert outcome.status == 3

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROUTES = {"delete": "DELETE /sessions/{id}", "status": "GET /sessions/{id}", "success": 204}
 COMMAND = {
     "arguments": "--delete {id}",

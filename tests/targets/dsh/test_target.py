@@ -8,6 +8,8 @@ import pytest
 
 from wipecheck.targets.dsh.plugin import STANDIN
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def dsh(wipecheck, need, tmp_path_factory):

@@ -17,6 +17,8 @@ from wipecheck.model.script import Gate, Spawn
 from wipecheck.scan import scan_tree
 from wipecheck.targets.mind.protocol import DIALECT
 
+pytestmark = pytest.mark.slow
+
 ENTRYPOINT = f"{shlex.quote(sys.executable)} mind.py"
 
 

@@ -8,6 +8,8 @@ import pytest
 from wipecheck.scan import open_copy
 from wipecheck.targets.openclaw.config import DATABASE, STATE
 
+pytestmark = pytest.mark.slow
+
 # It is in sight only where the system's temp folders can be made private.
 READ_CACHE = "system-tmp/tmp/openclaw/session-archive-read-cache"
 ONLY_IN_READ_CACHE = ("family.residue", "residue.live.reset")
