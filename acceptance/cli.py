@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from .background import catch_thread_errors
 from .commands import loading, refuse_windows
 from .errors import ExitStatus, WipecheckError, sentence_for
 from .output import echo, lost_output, protect_streams
@@ -17,7 +18,11 @@ _STARTING_PRODUCTS = ("selftest", "targets")
 
 def main() -> None:
     protect_streams()
+    catch_thread_errors()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Windows has no hang-up, and under nohup one is to be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     status = _status_of(sys.argv[1:])
     if error := lost_output():
         _complain(f"Cannot write to standard output: {error.strerror}. Send it somewhere else.")

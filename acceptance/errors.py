@@ -23,6 +23,13 @@ class UsageError(WipecheckError):
     exit_status = ExitStatus.REFUSED
 
 
+class DiskFull(WipecheckError):
+    """A product that cannot write may pass or fail for that reason alone, so nothing is judged."""
+
+    def __str__(self) -> str:
+        return "The disk is full, so there is no result. Free some space; --cleanup frees what a run took."
+
+
 class Stalled(WipecheckError):
     """Something that was waited for did not happen, so nothing can be concluded."""
 
@@ -57,10 +64,11 @@ def sentence_for(error: BaseException) -> str:
     if isinstance(error, WipecheckError):
         return str(error)
     if is_disk_full(error):
-        return "The disk is full, so there is no result. Free some space, and try again."
+        return str(DiskFull())
     return f"wipecheck itself failed, with {type(error).__name__}: {error}"
 
 
 def is_disk_full(error: BaseException) -> bool:
     """Also true of a used-up quota."""
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+    number = error.errno if isinstance(error, OSError) else None
+    return isinstance(error, DiskFull) or number in (errno.ENOSPC, errno.EDQUOT)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from ..background import raise_deferred
 from ..errors import Stalled
 
 Found = TypeVar("Found")
@@ -39,6 +40,7 @@ def poll(condition: Callable[[], Found | None], timeout: float, interval: float 
     with waiting():
         found, deadline, overdue = condition(), time.monotonic() + timeout, False
         while not found and not overdue:
+            raise_deferred()
             time.sleep(interval)
             overdue = time.monotonic() > deadline
             found = condition()

@@ -3,13 +3,15 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field
 
-from ..errors import NotObserved
+from ..background import defer
+from ..disk import is_full
+from ..errors import DiskFull, NotObserved, WipecheckError
 from ..run.manifest import Manifest
 
 Event = dict[str, Any]
@@ -48,15 +50,50 @@ class Recorder:
             text = self._redact(json.dumps(event))
             self.events.append({**json.loads(text), "line": observation.line})
             if self._path:
-                with self._path.open("a", encoding="utf-8") as log:
-                    log.write(text + "\n")
+                self._append(self._path, text)
         return observation
+
+    def _append(self, path: Path, text: str) -> None:
+        """A failure is deferred, since the caller may be a server's thread, which would swallow it."""
+        try:
+            if is_full(path):
+                raise DiskFull
+            with path.open("a", encoding="utf-8") as log:
+                log.write(text + "\n")
+        except (OSError, DiskFull) as error:
+            # So that a torn line stays the last one.
+            self._path = None
+            defer(error)
 
 
 def read_events(path: Path) -> list[Event]:
-    # What follows the last line end is empty, or was torn by a kill.
-    lines = path.read_text(encoding="utf-8").split("\n")[:-1]
-    return [{**json.loads(text), "line": number} for number, text in enumerate(lines, 1)]
+    """The events of a stored log. One that is missing or damaged raises `WipecheckError`."""
+    advice = "Put the original back, or make a new run."
+    try:
+        # What follows the last line end is empty, or was torn by a kill.
+        lines = path.read_bytes().split(b"\n")[:-1]
+    except OSError as error:
+        raise WipecheckError(f"Cannot read {path}: {error.strerror}. {advice}") from None
+    kinds, events = {kind.__name__: kind for kind in _kinds(Observation)}, []
+    for number, text in enumerate(lines, 1):
+        try:
+            events.append(event := {**json.loads(text), "line": number})
+            kinds.get(event["event"], Observation).model_validate(event)
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise WipecheckError(f"{path} is damaged at line {number}. {advice}") from None
+    return events
+
+
+def drop_torn_line(path: Path) -> None:
+    """Cut off what a kill or a full disk left of a last line, so that the log can be appended to."""
+    with path.open("r+b") as log:
+        log.truncate(log.read().rfind(b"\n") + 1)
+
+
+def _kinds(base: type[Observation]) -> Iterator[type[Observation]]:
+    for kind in base.__subclasses__():
+        yield kind
+        yield from _kinds(kind)
 
 
 class Evidence:

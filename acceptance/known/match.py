@@ -1,7 +1,8 @@
 """Which entry accepts a finding or a problem, and which entries nothing needed."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -13,6 +14,8 @@ from .file import Entry
 class Known:
     def __init__(self, entries: Sequence[Entry], target: str) -> None:
         self._entries = [entry for entry in entries if _fits(entry.target.lower(), target.lower())]
+        self._for_others = [entry for entry in entries if not _fits(entry.target.lower(), target.lower())]
+        self._target = target
         self.is_for_others = bool(entries) and not self._entries
         # For each entry that was needed: which of its channels were.
         self._used: dict[Entry, set[str]] = {}
@@ -50,10 +53,26 @@ class Known:
             elif unused := [channel for channel in entry.channels if channel not in self._used[entry]]:
                 yield f"{what} no longer occurs for {', '.join(unused)}."
 
-    def strangers(self, results: Sequence[CheckResult]) -> list[str]:
-        """The checks that entries name and this run does not have."""
-        named = dict.fromkeys(entry.check for entry in self._entries)
-        return [check for check in named if not any(_fits(check, result.id) for result in results)]
+    def strangers(self, check_ids: Sequence[str]) -> Iterator[str]:
+        """A remark on each check that entries name and this run does not have, and on a misspelt target."""
+        for check, line in _first_lines((entry.check, entry.line) for entry in self._entries):
+            if not _fits(check, *check_ids):
+                what = f"The known entry on line {line} names the check {check}"
+                yield f"{what}, which this run does not have.{_nearest(check, check_ids)}"
+        for target, line in _first_lines((entry.target, entry.line) for entry in self._for_others):
+            if hint := _nearest(target, [self._target]):
+                yield f"The known entry on line {line} is for the target {target}, so it was not used.{hint}"
+
+
+def _first_lines(names: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    lines: dict[str, int] = {}
+    for name, line in names:
+        lines.setdefault(name, line)
+    return list(lines.items())
+
+
+def _nearest(name: str, choices: Sequence[str]) -> str:
+    return "".join(f" Did you mean {near}?" for near in get_close_matches(name.lower(), choices, 1, 0.75))
 
 
 def _fits(pattern: str, *texts: str) -> bool:

@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 
-from ..checks.check import Check, listed
+from ..checks.check import Check
 from ..checks.judge import verdict
 from ..drive.waiting import waiting
 from ..evidence.observations import Look, RunStopped, StepEnded
@@ -20,7 +20,10 @@ from .model import CheckResult, LeftoverId, Report, StepTime, Stop
 from .text import one_line
 
 
-def build_report(run: Run, checks: Sequence[Check], entries: Sequence[Entry], seconds: float) -> Report:
+def build_report(
+    run: Run, checks: Sequence[Check], entries: Sequence[Entry], seconds: float, other_ids: Sequence[str] = ()
+) -> Report:
+    """`other_ids` are those of checks that --only or --verify left out, which a known file may name."""
     evidence, manifest = run.evidence(), run.manifest
     known, general = Known(entries, manifest.target.name), General(manifest, run.directory.path)
     assessed = [assess(check, evidence, known, general, strict=run.options.strict) for check in checks]
@@ -40,7 +43,7 @@ def build_report(run: Run, checks: Sequence[Check], entries: Sequence[Entry], se
             {(item.path, item.reason): item for look in looks for item in look.unreadable}.values()
         ),
         stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
-        notes=[*_notes(manifest), *_known_notes(run, known, results)],
+        notes=[*_notes(manifest), *_known_notes(run, known, results, other_ids)],
         isolation=manifest.isolation,
         directory=str(run.directory.path),
         command=shlex.join(_command(run.options)),
@@ -75,12 +78,13 @@ def _notes(manifest: Manifest) -> Iterator[str]:
         yield "--only left checks out, so this is no verdict on the product."
 
 
-def _known_notes(run: Run, known: Known, results: list[CheckResult]) -> Iterator[str]:
+def _known_notes(
+    run: Run, known: Known, results: list[CheckResult], other_ids: Sequence[str]
+) -> Iterator[str]:
     yield from known.stale(results)
     if known.is_for_others:
         yield f"The known file has no entry for the target {run.manifest.target.name}."
-    if not run.verifying and not run.options.only and (strangers := known.strangers(results)):
-        yield f"The known file names checks that this run does not have: {listed(strangers)}."
+    yield from known.strangers([*(result.id for result in results), *other_ids])
 
 
 def _command(options: Options) -> Iterator[str]:

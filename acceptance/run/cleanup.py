@@ -7,6 +7,11 @@ from pathlib import Path
 
 import psutil
 
+from ..checks.presence import SERVICE_FOLDER
+from ..disk import is_full
+from ..errors import WipecheckError, is_disk_full
+from ..evidence.log import drop_torn_line, read_events
+from ..output import echo
 from ..targets.registry import load_target
 from .context import Run
 from .directory import RunDirectory
@@ -16,6 +21,8 @@ from .manifest import Manifest
 
 # Start times are counted in clock ticks, which are at most this long.
 _TICK = 0.011
+# What the product may need to write while it deletes its sessions.
+_ROOM = 4 * 1024 * 1024
 
 
 def clean_up(path: Path, *, interrupt_turns: bool) -> None:
@@ -26,10 +33,47 @@ def clean_up(path: Path, *, interrupt_turns: bool) -> None:
     manifest = directory.load_manifest()
     if not manifest.cleaned:
         _end_survivors(manifest)
-        if manifest.remote and manifest.identified():
+        if manifest.remote and manifest.identified() and _can_ask_the_service(directory, manifest):
+            _reopen_log(directory)
             _delete_remote_sessions(Run(directory, manifest, load_target(manifest.options)), interrupt_turns)
         manifest.cleaned = True
-        directory.save_manifest(manifest)
+        try:
+            # First, so that a half-removed sandbox is never verified.
+            directory.save_manifest(manifest)
+        except OSError as error:
+            if not is_disk_full(error):
+                raise
+            _remove_sandbox(directory)
+            directory.save_manifest(manifest)
+    _remove_sandbox(directory)
+
+
+def _can_ask_the_service(directory: RunDirectory, manifest: Manifest) -> bool:
+    """Not on a full disk. A stand-in service then needs no asking, since it goes with the sandbox."""
+    if not is_full(directory.path, _ROOM):
+        return True
+    if manifest.target.standin and (directory.sandbox / SERVICE_FOLDER).is_dir():
+        return False
+    raise WipecheckError(
+        f"The disk is too full to delete the run's sessions from the service, so the sandbox is kept. "
+        f"Free {_ROOM >> 20} MiB, and clean up again."
+    )
+
+
+def _reopen_log(directory: RunDirectory) -> None:
+    """The manifest says what to delete, so a damaged log is no reason to leave sessions behind."""
+    try:
+        read_events(directory.events)
+        drop_torn_line(directory.events)
+    except WipecheckError:
+        directory.evidence.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            directory.events.replace(directory.events.with_suffix(".damaged"))
+        directory.events.touch()
+        echo(f"wipecheck: {directory.events} is missing or damaged. Cleaning up without it.", err=True)
+
+
+def _remove_sandbox(directory: RunDirectory) -> None:
     leftovers = directory.path.glob("proxy-certificates-*")
     for part in (directory.sandbox, directory.decoy, directory.unpacked, directory.continue_file, *leftovers):
         _remove(part)

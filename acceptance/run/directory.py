@@ -3,16 +3,17 @@
 import fcntl
 import json
 import os
+import shutil
 import tempfile
 import time
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ..errors import UsageError
+from ..errors import DiskFull, UsageError, is_disk_full
 from .manifest import FORMAT, Manifest
 
 DEFAULT_PARENT = Path("wipecheck-runs")
+_VITAL = {"run_token", "options", "sessions", "user_files", "remote"}
+_VITAL_IN_SESSION = {"ids", "markers", "parent", "deleted"}
 
 
 class RunDirectory:
@@ -30,7 +31,7 @@ class RunDirectory:
         self.unpacked = self.path / "unpacked"
 
     @classmethod
-    def create(cls, path: Path | None, target: str) -> "RunDirectory":
+    def create(cls, path: Path | None, target: str, manifest: Manifest | None = None) -> "RunDirectory":
         try:
             if path is None:
                 DEFAULT_PARENT.mkdir(exist_ok=True)
@@ -41,13 +42,22 @@ class RunDirectory:
         except FileExistsError as error:
             raise UsageError(f"{error.filename} exists already. Name a new one with --directory.") from None
         except OSError as error:
+            if is_disk_full(error):
+                raise DiskFull from None
             raise UsageError(
                 f"Cannot create {error.filename}: {error.strerror}. Name another place with --directory."
             ) from None
         directory = cls(path)
         directory.lock()
-        directory.evidence.mkdir()
-        directory.events.touch()
+        try:
+            directory.evidence.mkdir()
+            directory.events.touch()
+            if manifest:
+                directory.save_manifest(manifest)
+        except OSError:
+            # Without its manifest, --cleanup would refuse it.
+            shutil.rmtree(directory.path)
+            raise
         return directory
 
     def lock(self) -> None:
@@ -68,10 +78,16 @@ class RunDirectory:
             fields = json.loads(self.facts.read_bytes())
             if fields["format"] > FORMAT:
                 raise UsageError(f"{self.path} was made by a newer wipecheck. Upgrade to open it.")
-            if "run_token" in fields:
+            # A default in place of one of these would hide a session, or its text.
+            if fields.keys() >= _VITAL and all(s.keys() >= _VITAL_IN_SESSION for s in fields["sessions"]):
                 return Manifest.model_validate(fields)
-        except (OSError, ValueError, KeyError, TypeError, ValidationError):
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
             pass
+        if self.events.exists():
+            raise UsageError(
+                f"{self.facts} is missing or damaged, so the run cannot be opened. Put the original back, "
+                "or remove the directory, and the run's sessions in any service, by hand."
+            )
         raise UsageError(f"{not_a_run}: it has no valid facts.json. Name the directory that a run made.")
 
     def save_manifest(self, manifest: Manifest) -> None:
@@ -79,6 +95,10 @@ class RunDirectory:
 
     def write(self, name: str, text: str) -> None:
         """Replace a file in one step. A link in its place is replaced, not followed."""
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=self.path, delete=False) as partial:
-            partial.write(text)
-        Path(partial.name).replace(self.path / name)
+        handle, partial = tempfile.mkstemp(dir=self.path)
+        try:
+            with os.fdopen(handle, "w", encoding="utf-8") as file:
+                file.write(text)
+            Path(partial).replace(self.path / name)
+        finally:
+            Path(partial).unlink(missing_ok=True)

@@ -17,6 +17,20 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A signal to end that arrives inside takes effect on the way out."""
+    arrived: list[int] = []
+    handlers = {each: signal.signal(each, lambda number, _: arrived.append(number)) for each in _ENDINGS}
+    try:
+        yield
+    finally:
+        for ending, handler in handlers.items():
+            signal.signal(ending, handler)
+    for number in arrived:
+        signal.raise_signal(number)
+
+
+@contextmanager
 def isolated(run: Run) -> Iterator[None]:
     """Everything started inside has ended on the way out. Enter it before any thread starts."""
     run.manifest.isolation = Isolation(
@@ -24,10 +38,8 @@ def isolated(run: Run) -> Iterator[None]:
         private_temp=namespaces.private_mounts_allowed(),
     )
     namespaces.adopt_orphans()
-    for ending in _ENDINGS:
-        # Under nohup, a hang-up is to be ignored.
-        if ending != signal.SIGHUP or signal.getsignal(ending) != signal.SIG_IGN:
-            signal.signal(ending, signal.default_int_handler)
+    # A shell starts a background job with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with guarded(run.manifest.run_token), run.resources:
         try:
             yield

@@ -3,9 +3,9 @@
 import re
 import secrets
 import string
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..errors import NotObserved
 from .options import Options
@@ -44,7 +44,7 @@ class Session(BaseModel):
 
 
 class StartedProcess(BaseModel):
-    pid: int
+    pid: int = Field(gt=0, lt=2**31)
     started: float
 
 
@@ -84,6 +84,16 @@ class Manifest(BaseModel):
     # Some sessions live in a service, so removing the sandbox would not end them.
     remote: bool = False
     cleaned: bool = False
+
+    @model_validator(mode="after")
+    def _parents_come_first(self) -> Self:
+        """So that a damaged file cannot make a session its own descendant."""
+        earlier: set[str | None] = {None}
+        for session in self.sessions:
+            if session.name in earlier or session.parent not in earlier:
+                raise ValueError(f"the {session.name} session is there twice, or before its parent")
+            earlier.add(session.name)
+        return self
 
     def session(self, name: str) -> Session:
         for session in self.sessions:

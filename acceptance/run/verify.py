@@ -4,6 +4,7 @@ import os
 import time
 from pathlib import Path
 
+from ..background import raise_deferred
 from ..errors import UsageError, WipecheckError
 from ..evidence.log import Evidence, read_events
 from ..evidence.observations import DeleteStarted
@@ -12,7 +13,7 @@ from ..output import echo, echo_json
 from ..report.build import build_report
 from ..report.files import as_json
 from ..report.model import Report
-from ..scenarios.plan import plan_for
+from ..scenarios.plan import check_ids, plan_for
 from ..targets.registry import load_target
 from .context import Run
 from .directory import RunDirectory
@@ -28,6 +29,8 @@ def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
         )
     if not Evidence(manifest, read_events(directory.events)).all(DeleteStarted, session="root"):
         raise WipecheckError("The run has not reached its delete, so there is nothing to verify.")
+    if not any(session.name == "root" and session.markers for session in manifest.sessions):
+        raise UsageError(f"{directory.facts} is damaged: it lacks the root session. Put the original back.")
     directory.lock()
     manifest.options.strict |= strict
     manifest.options.known = known or manifest.options.known
@@ -37,7 +40,10 @@ def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
     look(run, "at verification")
     plan.play_local(run)
     checks = [check for check in plan.checks if check.local]
-    report = build_report(run, checks, entries, time.monotonic() - started)
+    raise_deferred()
+    report = build_report(
+        run, checks, entries, time.monotonic() - started, check_ids(run.target, run.options)
+    )
     directory.write("verify.json", as_json(report))
     statuses = {check.id: check.status for check in report.checks}
     summary = {

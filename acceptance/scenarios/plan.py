@@ -58,6 +58,11 @@ def plan_for(target: Target, options: Options) -> Plan:
     )
 
 
+def check_ids(target: Target, options: Options) -> list[str]:
+    """Of every check that the run would have without --only."""
+    return [check.id for check in plan_for(target, options.model_copy(update={"only": []})).checks]
+
+
 def _story_checks(target: Target, busy: Check) -> list[Check]:
     """The contract's checks, in its order."""
     receipt, scope, replay, remote_gone = service_checks(has_service=target.service is not None)
