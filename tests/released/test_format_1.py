@@ -18,7 +18,9 @@ VERIFIED = json.loads((STORED / "verified.json").read_text())
 def folder(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
     with tarfile.open(STORED / "runs.tar.xz") as runs:
-        runs.extractall(tmp_path, filter="tar")
+        # Python has had filters only since 3.11.4.
+        runs.extraction_filter = getattr(tarfile, "tar_filter", None)
+        runs.extractall(tmp_path)
     # A run finds its target file by the absolute path that it saved.
     facts = tmp_path / "declared" / "facts.json"
     fields = json.loads(facts.read_text())
