@@ -45,6 +45,7 @@ class Recorder:
                 name: request.headers[name] for name in self.settings["headers"] if name in request.headers
             },
         )
+        request.path = self.settings.get("prefix", "") + request.path
         for placeholder, key in self.settings["swaps"].items():
             # Only as a whole JSON string: one quoted in a tool's output must not hand the model the key.
             if (quoted := json.dumps(placeholder).encode()) in body:
@@ -108,8 +109,8 @@ class Recorder:
 
 
 def _path(flow: http.HTTPFlow) -> str:
-    """Without the query, which can hold a credential."""
-    return flow.request.path.partition("?")[0]
+    """As the client sent it, but without the query, which can hold a credential."""
+    return str(flow.metadata.setdefault("path", flow.request.path.partition("?")[0]))
 
 
 def _tell(event: str, **fields: Any) -> None:

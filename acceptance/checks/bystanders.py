@@ -22,6 +22,17 @@ def held_look(name: str) -> str:
     return f"after the {name}'s turn"
 
 
+def left_with_source(evidence: Evidence, session: Session, globs: Sequence[str]) -> set[str]:
+    """What a fork of the root inherited, but never had a local copy of. It has none to lose or to redraw."""
+    if session.source != "root":
+        return set()
+    held = evidence.one(Look, when=held_look(session.name))
+    theirs, own = ({r.path for r in held.records if r.session == name} for name in ("root", session.name))
+    elsewhere = [sighting for sighting in held.sightings if sighting.path not in theirs - own]
+    had = _channels_on_record(evidence, held.model_copy(update={"sightings": elsewhere}), session, globs)
+    return {"inherited", "inherited_reply"} - set(had)
+
+
 def bystander_checks(target: Target) -> list[Check]:
     return [
         Check(
@@ -43,7 +54,8 @@ def bystander_checks(target: Target) -> list[Check]:
 def intact(evidence: Evidence, name: str, globs: Sequence[str]) -> Result:
     held = evidence.one(Look, when=held_look(name))
     session, looks = evidence.manifest.session(name), evidence.some(Look, after=held)
-    stored = _channels_on_record(evidence, held, session, globs)
+    remote = left_with_source(evidence, session, globs)
+    stored = [c for c in _channels_on_record(evidence, held, session, globs) if c not in remote]
     readable = [look for look in (looks[-1:] if evidence.verifying else looks) if not look.unreadable]
     losses = list(_lost_records(evidence, name))
     for look in readable:
@@ -58,7 +70,7 @@ def intact(evidence: Evidence, name: str, globs: Sequence[str]) -> Result:
         losses += [
             loss
             for resumed in evidence.all(Resumed, session=name)
-            for loss in _lost_on_resume(resumed, session)
+            for loss in _lost_on_resume(resumed, session, remote)
         ]
     if losses:
         return failed(" ".join(losses), losses)
@@ -71,9 +83,10 @@ def intact(evidence: Evidence, name: str, globs: Sequence[str]) -> Result:
     resumed = evidence.one(Resumed, session=name)
     if resumed.shown is None and resumed.sent is None:
         return unknown("It resumed, but neither its screen nor its request to the model could be seen.")
-    return unless_cut_short(
-        passed(f"It resumed whole, and its {len(stored)} stored markers are all there."), evidence
-    )
+    whole = f"It resumed whole, and its {len(stored)} stored markers are all there."
+    if remote and resumed.sent is None:
+        whole = "Its own turns are whole. Its inherited text is not stored here, and could not be seen."
+    return unless_cut_short(passed(whole), evidence)
 
 
 def _channels_on_record(evidence: Evidence, look: Look, session: Session, globs: Sequence[str]) -> list[str]:
@@ -105,12 +118,13 @@ def _gone(name: str, before: Look, after: Look) -> list[Record]:
     return [record for record in records if record.session == name and record not in after.records]
 
 
-def _lost_on_resume(resumed: Resumed, session: Session) -> Iterator[str]:
+def _lost_on_resume(resumed: Resumed, session: Session, remote: set[str]) -> Iterator[str]:
     if not resumed.opened:
         yield f"It cannot be resumed: {resumed.refusal}"
     spoken = {channel: session.markers[channel] for channel in SPOKEN if channel in session.markers}
-    for place, found in (("resumed screen", resumed.shown), ("next request to the model", resumed.sent)):
-        if found is not None and (lost := [channel for channel in spoken if spoken[channel] not in found]):
+    places = (("resumed screen", resumed.shown, remote), ("next request to the model", resumed.sent, ()))
+    for place, found, exempt in places:
+        if found is not None and (lost := [c for c in spoken if c not in exempt and spoken[c] not in found]):
             yield f"Missing from its {place}: {listed(lost)}."
 
 

@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from ..errors import Stalled
 from ..evidence.observations import Exchange
@@ -62,7 +63,9 @@ class Proxy:
         self._injections: list[Injection] = []
         self._answers: queue.Queue[dict[str, Any]] = queue.Queue()
         self._complaints: list[str] = []
-        self._unsent: dict[str, Any] = {**asdict(settings), "markers": []}
+        # mitmdump takes no path in an address, so the addon puts it in front of each request's.
+        address = urlsplit(upstream)
+        self._unsent: dict[str, Any] = {**asdict(settings), "markers": [], "prefix": address.path.rstrip("/")}
         self._url = ""
         options = {
             "confdir": str(folder),
@@ -73,7 +76,14 @@ class Proxy:
             # It listens for plain HTTP, so its certificate's key is never used. A small one is quick to make.
             "key_size": "1024",
         }
-        command = [sys.executable, "-P", "-c", _MITMDUMP, "--mode", f"reverse:{upstream}"]
+        command = [
+            sys.executable,
+            "-P",
+            "-c",
+            _MITMDUMP,
+            "--mode",
+            f"reverse:{address.scheme}://{address.netloc}",
+        ]
         command += ["--listen-host", "127.0.0.1", "--listen-port", "0"]
         command += ["--scripts", str(files("wipecheck.proxy") / "addon.py")]
         command += [word for name, value in options.items() for word in ("--set", f"{name}={value}")]

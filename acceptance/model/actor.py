@@ -65,6 +65,9 @@ def _calls(turn: Turn, dialect: Dialect, results: list[str]) -> Iterator[Tool]:
             else tool.filled(prompt=step.turn.prompt)
         )
         made += 1
+        while dialect.shell_wait and (process := re.search(dialect.still_running, results[made - 1])):
+            yield dialect.shell_wait.filled(process=process[1])
+            made += 1
         if (
             tool is dialect.spawn
             and dialect.wait

@@ -45,3 +45,6 @@ class Dialect:
     title: str = "{title}"
     # Matches a user message that the product wrote itself, and that may quote a prompt.
     not_a_prompt: str = ""
+    # Takes {process}: the first group of `still_running` in the last result. Repeated while that matches.
+    shell_wait: Tool | None = None
+    still_running: str = ""

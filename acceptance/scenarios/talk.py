@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..checks.bystanders import SPOKEN
+from ..checks.bystanders import SPOKEN, left_with_source
 from ..drive.terminal import squeezed
 from ..drive.waiting import patience, poll
 from ..errors import NotResumed, Stalled, Unsupported
@@ -126,11 +126,12 @@ def resume_and_go_on(run: Run, session: Session, label: str = "resumed") -> None
         return
     resumed = Resumed(session=session.name, opened=True)
     spoken = {session.markers[channel] for channel in SPOKEN if channel in session.markers}
-
+    remote = left_with_source(run.evidence(), session, run.target.record_globs)
+    drawn = spoken - {session.markers[channel] for channel in remote}
     try:
         with holding(run, conversation):
             with suppress(Unsupported):
-                resumed.shown = sorted(await_shown(conversation, spoken, run.timeout))
+                resumed.shown = sorted(await_shown(conversation, drawn, run.timeout))
             say(run, conversation, turn := new_turn(run, session, label))
             if run.target.scripted and (requests := run.model.requests_for(turn)):
                 resumed.sent = sorted(markers_in(requests[0].body.encode(), spoken))

@@ -35,6 +35,11 @@ class Reply:
         details = self.exchange.reply.get("details")
         return str(details.get("code", "")) if isinstance(details, dict) else ""
 
+    @property
+    def faults_the_request(self) -> bool:
+        """The service objected to the request's form or its token, and so never got to the question."""
+        return self.status in (400, 401, 422) or self.code.startswith("authentication_")
+
     def __str__(self) -> str:
         return f"{self.status} {self.code}".strip() if self.status else "no reply"
 

@@ -14,6 +14,7 @@ from ...user_files import parse_toml, read_text
 ROUTES = ("responses", "chat_completions", "messages")
 MAX_CONFIG_BYTES = 1024 * 1024
 _ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?", re.IGNORECASE)
+_PATH = re.compile(r"(?:/[\w.~%+@:=,-]+)*", re.ASCII)
 # Other keys are left behind, since they could be secrets that nothing here knows to protect.
 _PROVIDER_KEYS = (
     *("name", "kind", "model", "route", "reasoning_effort", "base_url"),
@@ -28,6 +29,18 @@ class UserConfig:
     key: str
     service: str | None
 
+    @property
+    def routes(self) -> tuple[str, ...]:
+        """Those that fit the provider's kind, with the default first."""
+        return ROUTES[2:] if str(self.provider.get("kind")).strip().lower() == "anthropic" else ROUTES[:2]
+
+    @property
+    def primary(self) -> dict[str, str]:
+        """The provider as the client names it to the service, with Mind's defaults and without the key."""
+        defaults = {"route": self.routes[0], "model": "", "base_url": "", "reasoning_effort": "medium"}
+        chosen = {name: str(self.provider.get(name) or default) for name, default in defaults.items()}
+        return {"provider": str(self.provider.get("kind") or "openai"), **chosen}
+
 
 def user_config_path() -> Path:
     return Path(os.environ.get("MIND_HOME") or "~/.mind").expanduser().absolute() / "config.toml"
@@ -35,7 +48,9 @@ def user_config_path() -> Path:
 
 def service_address(text: object) -> str | None:
     address = text.strip().rstrip("/") if isinstance(text, str) else ""
-    return address.lower() if _ADDRESS.fullmatch(address) else None
+    origin = _ADDRESS.match(address)
+    path = origin and _PATH.fullmatch(address, origin.end())
+    return origin[0].lower() + path[0] if origin and path else None
 
 
 def read_user_config(path: Path) -> UserConfig:

@@ -11,7 +11,7 @@ from ...model.script import Turn
 from ...run.manifest import Session
 from ..numbered_menu import NumberedMenu
 from ..terminal_conversation import TerminalConversation
-from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, REFUSALS, UNDECIDED
+from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, FORKED, REFUSALS, UNDECIDED
 
 if TYPE_CHECKING:
     from .target import Mind
@@ -68,6 +68,7 @@ class MindConversation(TerminalConversation):
 
     def fork(self, fork: Session) -> "MindConversation":
         earlier = len(self.mind.service.proxy.exchanges)
+        switched = self.terminal.watch_for(FORKED)
         self.submit("/fork")
 
         def answered() -> Exchange | None:
@@ -79,6 +80,7 @@ class MindConversation(TerminalConversation):
         status = self.terminal.wait(answered, "the service to answer /fork").status
         if not fork.ids:
             raise Stalled(f"The service answered /fork with {status} and no new session.", self.screen())
+        self.terminal.wait(switched, "the client to switch to the fork")
         self.terminal.settle(self.mind.settle_seconds)
         return MindConversation(self.mind, fork, self.terminal)
 
@@ -123,9 +125,12 @@ class MindConversation(TerminalConversation):
             status = self.terminal.exit_status
             if text := said():
                 self.terminal.settle()
-                if text in REFUSALS:
-                    return Answer(kind="refused", text=self._message(text))
-                return Answer(kind="undecided", text=self._message(text), cause=UNDECIDED[text])
+                message = self._message(text)
+                if text in UNDECIDED:
+                    return Answer(kind="undecided", text=message, cause=UNDECIDED[text])
+                # During a turn, a refusal for another reason says nothing about the guard on busy sessions.
+                counts = not self._in_turn or text == DISABLED or "(session_busy)" in message
+                return Answer(kind="refused" if counts else "undecided", text=message)
             if status is None:
                 return None
             flaw = "It offered to resume the session that it had deleted." if offered() else ""

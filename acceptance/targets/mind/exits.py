@@ -50,10 +50,9 @@ class Exits:
     def resume(self, session: Session, *, columns: int = 100, colour: bool = True) -> MindConversation:
         extra = {} if colour else {"NO_COLOR": "1"}
         try:
-            terminal = self._mind.launch(session.name, ["resume", session.id], columns=columns, extra=extra)
+            return self._mind.resume(session, columns=columns, extra=extra)
         except NotResumed as refusal:
             raise Stalled(f"The {session.name} session could not be resumed: {refusal}") from None
-        return MindConversation(self._mind, session, terminal)
 
     def usage(self, session: Session) -> Usage | None:
         usage: Usage | None = facts.usage(self._mind, session)["usage"] if session.ids else None

@@ -25,7 +25,7 @@ def fact_cases(mind: "Mind") -> list[Case]:
 
 
 def about_the_client(mind: "Mind") -> dict[str, Any]:
-    provider = {name: mind.user.provider.get(name) for name in ("model", "route")}
+    provider = {name: mind.user.primary[name] for name in ("model", "route")}
     return {"client_commit": _commit(mind.options.entrypoint), "provider": provider}
 
 

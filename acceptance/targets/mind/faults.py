@@ -134,10 +134,12 @@ class MindFaults(FaultSupport):
         if not saved or not (graph := json.loads(saved[0][0])).get("records"):
             raise Stalled("The session has no agent graph to add a sub-agent to.")
         record: dict[str, Any] = graph["records"][0]
-        renamed: dict[str, Any] = {
-            key: f"{record[key]}_late" for key in ("agent_id", "task_path") if key in record
+        # Mind does not load a graph with a repeated id, and would stop for that reason instead.
+        agent = {
+            key: f"{value}_late" if key in ("agent_id", "task_name", "task_path") else value
+            for key, value in record["thread"]["agent"].items()
         }
-        graph["records"].append({**record, **renamed, "thread": record["thread"] | pair(child)})
+        graph["records"].append({**record, "thread": {**record["thread"], **pair(child), "agent": agent}})
         self._save_graph(parent, json.dumps(graph))
         try:
             yield

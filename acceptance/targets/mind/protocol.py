@@ -26,6 +26,7 @@ RECORDED_FIELDS = (
 FINAL_STATUSES = ("completed", "failed", "incomplete", "interrupted", "cancelled")
 
 DISABLED = "'/delete' is disabled while a task is in progress."
+FORKED = "Conversation forked."
 UNAVAILABLE = "Session is unavailable."
 REFUSALS = (
     DISABLED,
@@ -43,7 +44,9 @@ UNDECIDED: dict[str, Cause] = {
 }
 
 DIALECT = Dialect(
-    shell=Tool("exec_command", {"cmd": "{command}"}),
+    shell=Tool("exec_command", {"command": "{command}"}),
+    shell_wait=Tool("write_stdin", {"session_id": "{process}", "wait_ms": 30000}),
+    still_running=r'(?s)\A(?=.*"status": *"running").*"session_id": *"([^"]+)"',
     spawn=Tool("spawn_agent", {"message": "{prompt}", "task_name": "acceptance_child", "fork_turns": "none"}),
     wait=Tool("wait_agent", {"targets": ["{child}"], "timeout_ms": 120000}),
     child_id=r'"agent_id": *"([^"]+)"',

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...drive.proxy import Proxy
-from ...errors import Unsupported
+from ...errors import Stalled, Unsupported
 from ...evidence.observations import Answer, DeleteCall, Exchange, Receipt, TurnState
 from ...run.context import Run
 from ...run.manifest import Session
@@ -59,6 +59,8 @@ class MindService(Service):
         post = next(post for post in self.delete_posts() if post.request.get("request_id") == call.request_id)
         found = self.api.call("GET", DELETE_ROUTE, query={"request_id": call.request_id})
         repeated = self.api.call("POST", DELETE_ROUTE, body=post.request)
+        if faulted := [reply for reply in (found, repeated) if reply.faults_the_request]:
+            raise Stalled(f"The service did not take wipecheck's own request: {faulted[0]}.")
         return {
             "the look-up": self._receipt(found.exchange),
             "the repeated request": self._receipt(repeated.exchange),

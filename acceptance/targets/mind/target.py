@@ -8,7 +8,8 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ...drive.proxy import ProxySettings
-from ...drive.terminal import Terminal
+from ...drive.terminal import Terminal, squeezed
+from ...drive.waiting import patience, poll
 from ...errors import NotResumed, Stalled, UsageError
 from ...evidence.observations import Answer, Record
 from ...model.script import Turn
@@ -31,6 +32,8 @@ from .stores import Stores, suggested_query
 from .tombstones import tombstone_case
 
 _STATE = "home/mind-state"
+# The footer clips a long name. This much of it fits the narrowest terminal that a run uses.
+_SHOWN_OF_MODEL = 24
 _WITH_ANY_MODEL = frozenset({"tool", "spill", "removed_file", "draft"})
 
 
@@ -89,10 +92,17 @@ class Mind(Target):
                 f"There is no route {self.options.route} here. Choose from: {', '.join(routes)}."
             )
         if self.options.service is not None and not config.service_address(self.options.service):
-            raise UsageError(f"--service {self.options.service} is not of the form http(s)://host[:port].")
+            raise UsageError(
+                f"--service {self.options.service} is not of the form http(s)://host[:port][/path]."
+            )
         if not self.scripted and not (self.user.service or self.options.service):
             raise UsageError(
                 f"{config.user_config_path()} has no valid service.domain. Name one with --service."
+            )
+        if not self.scripted and (primary := self.user.primary)["route"] not in self.user.routes:
+            raise UsageError(
+                f"Mind refuses the route {primary['route']} for a provider of the kind {primary['provider']}. "
+                f"Choose {' or '.join(self.user.routes)}, with --route or in {config.user_config_path()}."
             )
 
     def environment(self) -> dict[str, str]:
@@ -150,21 +160,18 @@ class Mind(Target):
     def launch(
         self, name: str, arguments: Sequence[str] = (), *, columns: int = 100, extra: Mapping[str, str] = {}
     ) -> Terminal:
-        """Start the client, and wait until it takes input."""
-        command, model = [*self.command, *arguments], str(self.user.provider["model"])
+        """Start the client, and wait for its main screen, or for its refusal of a session."""
+        command, model = [*self.command, *arguments], self.user.primary["model"]
         terminal = self.run.sandbox.terminal(
             name, command, {**self.environment(), **extra}, rows=32, columns=columns
         )
-
-        def ready() -> bool:
-            if not terminal.alive and UNAVAILABLE in terminal.text:
-                if name == "root":
-                    self.run.note(deleted_resume_exit_code=terminal.exit_status)
-                raise NotResumed(UNAVAILABLE)
-            return terminal.shows(model) and terminal.takes_keys
-
         try:
-            terminal.wait(ready, f"Mind to be ready, with its model {model} on the screen")
+            terminal.wait(
+                lambda: (
+                    _refused(terminal) or (terminal.shows(model[:_SHOWN_OF_MODEL]) and terminal.takes_keys)
+                ),
+                f"Mind to be ready, with its model {model} on the screen",
+            )
         except Stalled:
             terminal.kill()
             raise
@@ -174,11 +181,36 @@ class Mind(Target):
     def open(self, session: Session) -> MindConversation:
         return MindConversation(self, session, self.launch(session.name))
 
-    def resume(self, session: Session) -> MindConversation:
+    def resume(
+        self, session: Session, *, columns: int = 100, extra: Mapping[str, str] = {}
+    ) -> MindConversation:
+        """Mind draws its main screen before it looks the session up, so that screen decides nothing."""
         # Mind refuses an archived session in the same words as a deleted one.
         if self.stores.is_archived(session):
-            self.run.sandbox.execute([*self.command, "unarchive", session.id], self.environment())
-        return MindConversation(self, session, self.launch(session.name, ["resume", session.id]))
+            done = self.run.sandbox.execute([*self.command, "unarchive", session.id], self.environment())
+            if self.stores.is_archived(session):
+                raise Stalled(f"The {session.name} session is archived, and stayed so.", done.output)
+        terminal = self.launch(session.name, ["resume", session.id], columns=columns, extra=extra)
+        conversation = MindConversation(self, session, terminal)
+
+        def decided() -> bool:
+            shown = squeezed(terminal.text)
+            return not terminal.alive or any(marker in shown for marker in session.markers.values())
+
+        try:
+            if not poll(decided, patience(self.run.timeout)):
+                # No refusal and no text, long after the intro: if it takes input, it has opened empty.
+                conversation.draft("anyone there")
+            if _refused(terminal):
+                if session.name == "root":
+                    self.run.note(deleted_resume_exit_code=terminal.exit_status)
+                raise NotResumed(UNAVAILABLE)
+            terminal.wait(lambda: terminal.alive, "the session's earlier text, or its refusal")
+        except Stalled:
+            terminal.kill()
+            raise
+        terminal.settle(self.settle_seconds)
+        return conversation
 
     def identify(self, child: Session, turn: Turn) -> None:
         """The proxy has done so already, if the model started the child at all."""
@@ -208,3 +240,7 @@ class Mind(Target):
         address = config.service_address(self.options.service) or self.user.service
         assert address, "preflight requires one"
         return address
+
+
+def _refused(terminal: Terminal) -> bool:
+    return terminal.exit_status == 1 and UNAVAILABLE in terminal.text
