@@ -41,7 +41,8 @@ def poll(condition: Callable[[], Found | None], timeout: float, interval: float 
         found, deadline, overdue = condition(), time.monotonic() + timeout, False
         while not found and not overdue:
             raise_deferred()
-            time.sleep(interval)
+            # Most waits are short, so the pauses begin short too.
+            time.sleep(min(interval, max(interval, time.monotonic() - (deadline - timeout)) / 8))
             overdue = time.monotonic() > deadline
             found = condition()
     return found or None

@@ -18,6 +18,12 @@ class Answer(BaseModel):
     # Something in the answer that contradicts it, such as an offer to resume.
     flaw: str = ""
     cause: Cause = ""
+    # The refusal says that there is no such session.
+    not_found: bool = False
+
+    def about_a_stored_session(self) -> "Answer":
+        """A delete that did not find the session never got as far as a reason to refuse it."""
+        return self.model_copy(update={"kind": "undecided"}) if self.not_found else self
 
 
 class Record(BaseModel):

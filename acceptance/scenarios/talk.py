@@ -66,9 +66,9 @@ def ask_to_delete(run: Run, session: Session, way: str, conversation: Conversati
     """The bare request. `delete` also records it."""
     require_in_sandbox(run, session)
     if way == BY_ID:
-        return run.target.delete_by_id(session.id)
+        return run.target.delete_by_id(session.id).about_a_stored_session()
     assert conversation, f"deleting by {way} needs an open conversation"
-    return conversation.delete(way)
+    return conversation.delete(way).about_a_stored_session()
 
 
 def delete(run: Run, session: Session, way: str, conversation: Conversation | None) -> Answer:

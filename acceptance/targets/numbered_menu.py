@@ -25,11 +25,13 @@ class NumberedMenu:
         style_faults: Callable[[int], list[str]] = lambda _: [],
         *,
         floats: bool = False,
+        quiet: float = 0.05,
     ) -> None:
         self._run = run
         self._terminal = terminal
         self._footer = footer
         self._floats = floats
+        self._quiet = quiet
         self._style_faults = style_faults
 
     def selected(self) -> str:
@@ -55,7 +57,7 @@ class NumberedMenu:
     def _record(self, name: str) -> None:
         # A footer that never comes is a change to report, so its absence ends only this wait.
         poll(lambda: self._terminal.shows(self._footer), patience(self._run.timeout))
-        self._terminal.settle()
+        self._terminal.settle(self._quiet)
         self._terminal.wait(self.selected, "the delete menu")
         rows = self._terminal.rows
         selected = max(number for number, row in enumerate(rows) if _SELECTED.search(row))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...drive.terminal import CTRL_C, ENTER, Terminal
+from ...drive.terminal import CTRL_C, ENTER, Terminal, squeezed
 from ...errors import Stalled, TurnCut
 from ...evidence.observations import Answer
 from ...model.script import Turn
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from .target import Codex
 
 _STATE = re.compile(r"\x1b\]7501;state=(\w+)")
-_REFUSALS = ("'/delete' is disabled while a task is in progress.", "Failed to delete current thread")
+_BUSY = "'/delete' is disabled while a task is in progress."
+_REFUSALS = (_BUSY, "Failed to delete current thread")
+_HAS_FORK = "forked history still references it"
 # The screen that follows a delete. The menu has the same words in lower case.
 _DELETED = "Command Center"
 _FORKED = "Thread forked from"
@@ -126,4 +128,6 @@ class CodexConversation(TerminalConversation):
         self.terminal.settle()
         screen = self.screen()
         whole = screen[screen.rindex(text) :].split("\n\n")[0] if text in screen else text
-        return Answer(kind="refused", text=" ".join(whole.split()))
+        # The second text heads any error, also one that leaves the outcome open.
+        refused = text == _BUSY or squeezed(_HAS_FORK) in squeezed(whole)
+        return Answer(kind="refused" if refused else "undecided", text=" ".join(whole.split()))

@@ -111,7 +111,8 @@ class Codex(Target):
         text = (done.output.strip().splitlines() or [f"status {done.status}"])[-1]
         if done.status == 0 and "Deleted session" in done.output:
             return Answer(kind="deleted", text=text)
-        return Answer(kind="refused" if "failed to delete session" in done.output else "undecided", text=text)
+        refused = done.status == 1 and "failed to delete session" in done.output
+        return Answer(kind="refused" if refused else "undecided", text=text)
 
     def attachment(self, marker: str) -> tuple[str, bytes]:
         """Codex attaches only images, so the marker rides in the comment of a one-pixel PNG."""
@@ -143,7 +144,9 @@ class Codex(Target):
         terminal = self._launch(session.name, arguments)
 
         def ready() -> bool:
-            if not terminal.alive and (refusal := next(filter(terminal.shows, _NO_SUCH_SESSION), None)):
+            if (terminal.exit_status or 0) > 0 and (
+                refusal := next(filter(terminal.shows, _NO_SUCH_SESSION), None)
+            ):
                 raise NotResumed(f"{refusal}.")
             if terminal.shows(_READ_ONLY):
                 raise OpenElsewhere(f"{_READ_ONLY}.", terminal.screen)

@@ -104,7 +104,10 @@ class Attempt:
     def _outcome(self) -> Answer | None:
         way, status = self._way, self._terminal.exit_status
         if text := self._refused():
-            return Answer(kind="refused", text=text)
+            if (status or 0) < 0:
+                return Answer(kind="undecided", text=f"{text} (then it died of signal {-(status or 0)})")
+            unknown = self._target.declared.sessions.not_found
+            return Answer(kind="refused", text=text, not_found=bool(unknown and unknown.matches(text)))
         if text := self._failed():
             return Answer(kind="undecided", text=text)
         if text := self._deleted():

@@ -73,6 +73,8 @@ def _reopen(target: "DeclaredTarget", session: Session, action: Action, key: str
             terminal.settle(QUIET_AFTER_KEYS)
         program.wait_until_idle(terminal, stop=refused)
         _await_history(target, terminal, refused)
+        if (status := terminal.exit_status or 0) < 0:
+            raise Stalled(f"{key} died of signal {-status}.", terminal.screen)
         if refusal := refused():
             raise NotResumed(refusal)
         if not terminal.alive:

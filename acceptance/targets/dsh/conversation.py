@@ -97,7 +97,9 @@ class DshConversation(Conversation):
         aftermath, dialog = Aftermath(self._dsh, self.session), Dialog(self._dsh, self.session)
         if refusal := dialog.refusal():
             dialog.dismiss()
-            return lambda: Answer(kind="refused", text=refusal)
+            # A preview that failed is shown as a warning too.
+            meant = self._dsh.service.last_preview_status() in (200, 409)
+            return lambda: Answer(kind="refused" if meant else "undecided", text=refusal)
         dialog.read()
         if self.session.role == "root":
             page.photograph("delete-dialog")

@@ -53,7 +53,8 @@ class Outcome(BaseModel):
         text = " ".join(
             filter(None, [f"The reply was {reply}." if reply and reply.status else "", self.warning])
         )
-        refused = reply is not None and 400 <= (reply.status or 0) < 500
+        # Any other status is about the request or the login, not about the session's state.
+        refused = reply is not None and reply.status == 409
         return Answer(kind="refused" if refused else "undecided", text=text or "The dialog stayed open.")
 
 

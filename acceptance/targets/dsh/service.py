@@ -60,6 +60,10 @@ class PluginService(Service):
         wanted = ("POST", self.settings.routes.delete)
         return [self._submission(e) for e in self.proxy.current() if (e.method, e.path) == wanted]
 
+    def last_preview_status(self) -> int | None:
+        previews = [e for e in self.proxy.current() if e.path == self.settings.routes.preview]
+        return previews[-1].status if previews else None
+
     def delete_calls(self) -> list[DeleteCall]:
         """The page names only the root. The plugin chooses the rest, and lists it in its reply."""
         return [

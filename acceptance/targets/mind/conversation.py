@@ -24,7 +24,9 @@ class MindConversation(TerminalConversation):
     def __init__(self, mind: "Mind", session: Session, terminal: Terminal) -> None:
         super().__init__(session, terminal)
         self.mind = mind
-        self.menu = NumberedMenu(mind.run, terminal, _MENU_FOOTER, self._style_faults)
+        self.menu = NumberedMenu(
+            mind.run, terminal, _MENU_FOOTER, self._style_faults, quiet=mind.settle_seconds
+        )
         self._in_turn = False
 
     def submit(self, text: str) -> None:
@@ -124,7 +126,7 @@ class MindConversation(TerminalConversation):
         def answered() -> Answer | None:
             status = self.terminal.exit_status
             if text := said():
-                self.terminal.settle()
+                self.terminal.settle(self.mind.settle_seconds)
                 message = self._message(text)
                 if text in UNDECIDED:
                     return Answer(kind="undecided", text=message, cause=UNDECIDED[text])

@@ -101,7 +101,7 @@ class Mind(Target):
             )
         if not self.scripted and (primary := self.user.primary)["route"] not in self.user.routes:
             raise UsageError(
-                f"Mind refuses the route {primary['route']} for a provider of the kind {primary['provider']}. "
+                f"Mind refuses the route {primary['route']} for the kind {primary['provider']}. "
                 f"Choose {' or '.join(self.user.routes)}, with --route or in {config.user_config_path()}."
             )
 
@@ -192,10 +192,13 @@ class Mind(Target):
                 raise Stalled(f"The {session.name} session is archived, and stayed so.", done.output)
         terminal = self.launch(session.name, ["resume", session.id], columns=columns, extra=extra)
         conversation = MindConversation(self, session, terminal)
+        # What the session said before it was forked is marked as the fork's.
+        forks = [other for other in self.run.manifest.sessions if other.source == session.name]
+        earlier = [marker for each in (session, *forks) for marker in each.markers.values()]
 
         def decided() -> bool:
             shown = squeezed(terminal.text)
-            return not terminal.alive or any(marker in shown for marker in session.markers.values())
+            return not terminal.alive or any(marker in shown for marker in earlier)
 
         try:
             if not poll(decided, patience(self.run.timeout)):

@@ -50,10 +50,10 @@ def read_answer(key: str, status: int, output: str) -> Answer:
     if (success := f"Deleted session {key}.") in lines:
         return Answer(kind="deleted", text=success, flaw=f"It exited with status {status}." if status else "")
     # Any error of the gateway's or the connection's is printed in this form too, and decides nothing.
-    if status and (
+    if status > 0 and (
         refusal := next((s for s in lines if s.startswith(f"delete {key}: Session not found")), "")
     ):
-        return Answer(kind="refused", text=refusal)
+        return Answer(kind="refused", text=refusal, not_found=True)
     return Answer(kind="undecided", text=" ".join([*lines[-1:], f"(status {status})"]))
 
 

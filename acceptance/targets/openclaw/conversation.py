@@ -103,7 +103,8 @@ class OpenClawConversation(Conversation):
             what = "the outcome of the delete"
             return wait_until(self.start_delete(way), what, self._run.timeout, screen=self.screen)
         deleted = self._call("sessions.delete", key=self.session.id).get("deleted")
-        return Answer(kind="deleted" if deleted else "refused", text=f"deleted: {json.dumps(deleted)}")
+        # The gateway answers false only for a key that it does not have, and this session is there.
+        return Answer(kind="deleted" if deleted else "undecided", text=f"deleted: {json.dumps(deleted)}")
 
     def _ending(self) -> Json | None:
         state = self._call("agent.wait", runId=self.session.turns[-1], timeoutMs=int(self._run.timeout * 500))

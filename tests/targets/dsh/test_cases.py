@@ -51,6 +51,9 @@ def test_no_evidence_is_unknown(status, check):
         ("cookie", Reply(status=401), ["its log folder"], "fail"),
         ("size", Reply(status=None), [], "pass"),
         ("size", Reply(status=500), [], "fail"),
+        ("size", Reply(status=404), [], "unknown"),
+        ("path", Reply(status=401), [], "unknown"),
+        ("unknown", Reply(status=400), [], "unknown"),
         ("path", Reply(status=405), [], "unknown"),
     ],
 )
@@ -112,3 +115,11 @@ def test_the_dialog_has_to_give_whole_paths_and_a_count(status, text, stated, wa
         log_folder=LOG_FOLDER,
     )
     assert status(sidebar.FACTS, shown) == wanted
+
+
+@pytest.mark.parametrize(
+    ("code", "kind"), [(409, "refused"), *((c, "undecided") for c in (400, 401, 404, 422))]
+)
+def test_only_a_conflict_is_the_dialogs_refusal(code, kind):
+    sent = Submission(session_id="s", stop_activity=False, ended=True, reply=Reply(status=code))
+    assert Outcome(sent=[sent], closed=False, asks_to_stop=False, warning="No.").answer().kind == kind

@@ -39,6 +39,8 @@ class Guard:
     # None where the contract asks for a refusal and names no status.
     status: int | None = None
     error: str = ""
+    # Statuses that refuse the request for another reason, so that the guard was never reached.
+    beside_the_point: tuple[int, ...] = (400, 401, 422)
 
     @property
     def wanted(self) -> str:
@@ -112,12 +114,12 @@ def _outside(dsh: "Dsh") -> Iterator[Attempt]:
 
 
 GUARDS = (
-    Guard("cookie", "a request with no cookie", _no_cookie, 401),
+    Guard("cookie", "a request with no cookie", _no_cookie, 401, beside_the_point=(400, 422)),
     Guard("unknown", "an unknown id", _unknown, 404),
     Guard("unsaved", "a session that is only in memory", _unsaved, 409, "unpersisted"),
     Guard("own", "the host's own session", _own_session, 409),
-    Guard("size", "a body over 4 KiB", _oversized),
-    Guard("path", "an id that points outside the store", _outside),
+    Guard("size", "a body over 4 KiB", _oversized, beside_the_point=(401, 403, 404, 409)),
+    Guard("path", "an id that points outside the store", _outside, beside_the_point=(401,)),
 )
 
 
@@ -148,11 +150,14 @@ def _judge(guard: Guard, evidence: Evidence) -> Result:
     problems = [f"Lost through {tried.request}: {listed(tried.lost)}." for tried in attempts if tried.lost]
     if not problems and any(tried.reply.status == 405 for tried in attempts):
         return unknown("DSH answered 405, as it does for a route that nobody serves. Check routes.delete.")
+    unreached = [tried for tried in attempts if tried.reply.status in guard.beside_the_point]
     problems += [
         f"{tried.request.capitalize()} got {tried.reply}, not {guard.wanted}."
         for tried in attempts
-        if not guard.refused_by(tried.reply)
+        if tried not in unreached and not guard.refused_by(tried.reply)
     ]
+    if unreached and not problems:
+        return unknown(f"It refused {unreached[0].request} for another reason: {unreached[0].reply}.")
     return failed_if_any(
         problems, f"Answered {listed(tried.reply for tried in attempts)}, and nothing was lost."
     )
