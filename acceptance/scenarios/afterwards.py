@@ -50,6 +50,7 @@ def restart(run: Run, plan: Plan) -> None:
             say(run, conversation, new_turn(run, fresh))
             conversation.kill()
     with run.step("try to resume the root", ["resume.refused"]):
+        run.target.preload([s for s in run.manifest.identified() if s.role in ("root", "control", "fork")])
         try_to_resume(run, run.manifest.session("root"))
     with run.step("list the sessions", ["resume.refused"]):
         _list_sessions(run)

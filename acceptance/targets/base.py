@@ -219,6 +219,9 @@ class Target(ABC):
     def resume(self, session: Session) -> Conversation:
         """Raises `NotResumed` only where the product says that it has no such session."""
 
+    def preload(self, sessions: Sequence[Session]) -> None:  # noqa: B027
+        """Each of these is about to be resumed. A product that is slow to start may start them together."""
+
     def identify(self, child: Session, turn: Turn) -> None:
         """Set the ids of the sub-agent that has just taken this turn."""
         raise Unsupported("The product has no sub-agents.")

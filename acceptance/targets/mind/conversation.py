@@ -44,14 +44,14 @@ class MindConversation(TerminalConversation):
 
     def finish(self, turn: Turn) -> None:
         chat = self.terminal.wait(lambda: self._chat(turn), "the prompt to reach the service")
-        turn_id, next_read = chat.request["turn_id"], 0.0
+        turn_id, last_read = chat.request["turn_id"], time.monotonic()
 
         def ended() -> tuple[str, str] | None:
-            nonlocal next_read
+            nonlocal last_read
             # Each read copies a database, so read seldom while the reply is still streaming.
-            if not chat.ended and time.monotonic() < next_read:
+            if time.monotonic() < last_read + (0.01 if chat.ended else 0.25):
                 return None
-            next_read = time.monotonic() + 0.25
+            last_read = time.monotonic()
             run = self.mind.stores.run_of(turn_id)
             return run if run and run[1] in FINAL_STATUSES else None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import tomli_w
 
 from ...checks.presence import SERVICE_FOLDER
-from ...drive.process import Process
+from ...drive.process import Process, free_port
 from ...run.context import Run
 
 CLIENT = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.client"]
@@ -45,8 +45,7 @@ class StandinService:
         self._run = run
         self._environment = environment
         self._process: Process | None = None
-        self._port = 0
-        self.start()
+        self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
 
     def start(self) -> None:
@@ -55,9 +54,7 @@ class StandinService:
         state = self._run.sandbox.inside(self._run.sandbox.path / SERVICE_FOLDER)
         command = [*_SERVICE, "--port", str(self._port), "--state", str(state)]
         self._process = self._run.sandbox.spawn(command, self._environment)
-        self._port = int(
-            self._process.wait_for(r"listening on \S+:(\d+)\n", "the stand-in service to listen")[1]
-        )
+        self._process.wait_for("listening on ", "the stand-in service to listen")
 
     def stop(self) -> None:
         if self._process:

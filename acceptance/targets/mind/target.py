@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from ...drive.process import Finished
 from ...drive.proxy import ProxySettings
 from ...drive.terminal import Terminal, squeezed
 from ...drive.waiting import patience, poll
@@ -39,9 +40,12 @@ _WITH_ANY_MODEL = frozenset({"tool", "spill", "removed_file", "draft"})
 
 class Mind(Target):
     service: MindService
+    _version: Finished
 
     name = "mind"
-    install = 'nothing for the stand-in; for the real one, --entrypoint "python mind.py" in its checkout'
+    install = (
+        'nothing for the stand-in; for the real one, --entrypoint ".venv/bin/python mind.py" in its checkout'
+    )
     accepts = frozenset({"service", "route", "exit_summary", "operator"})
     dialect = DIALECT
     subagent_depth = 1
@@ -63,6 +67,7 @@ class Mind(Target):
         self.service = MindService()
         self.placeholder = f"placeholder-{secrets.token_hex(16)}"
         self._own_service: standin.StandinService | None = None
+        self._preloaded: dict[str, Terminal] = {}
 
     @property
     def command(self) -> list[str]:
@@ -132,22 +137,25 @@ class Mind(Target):
         url = self._own_service.url if self._own_service else earlier or self._configured_service()
         swaps = {self.placeholder: self.user.key} if self.user.key else {}
         service.run, service.api = run, Api(run, url, partial(cleanup.fetch_token, self))
-        described = service.api.describe()
         service.proxy = run.proxy(url, ProxySettings(DELETE_ROUTE, RECORDED_FIELDS, BORROWED_HEADERS, swaps))
+        # These two start while the proxy does.
+        version = run.sandbox.spawn([*self.command, "--version"], self.environment())
+        self.start()
+        described = service.api.describe()
         service.proxy.header_listeners.append(service.api.borrow)
         service.proxy.listeners.append(partial(note_identities, run))
         run.manifest.remote = True
         if not earlier:
             run.note(service=url, **described, **facts.about_the_client(self))
+        self._version = version.wait_exit()
         isolated = config.isolated_config(
             self.user, placeholder=self.placeholder, proxy=service.proxy.url, workspace=run.sandbox.workspace
         )
         run.sandbox.write(Path(self.environment()["MIND_HOME"], "config.toml"), isolated)
 
     def version(self) -> str:
-        printed = self.run.sandbox.execute([*self.command, "--version"], self.environment())
-        self.standin |= "stand-in" in printed.output
-        return version_in(printed)
+        self.standin |= "stand-in" in self._version.output
+        return version_in(self._version)
 
     def start(self) -> None:
         if self._own_service:
@@ -157,14 +165,22 @@ class Mind(Target):
         if self._own_service:
             self._own_service.stop()
 
-    def launch(
-        self, name: str, arguments: Sequence[str] = (), *, columns: int = 100, extra: Mapping[str, str] = {}
+    def launch(self, name: str, *, extra: Mapping[str, str] = {}) -> Terminal:
+        """Start the client on a new session, and wait until it takes input."""
+        terminal = self._start_client(name, [], extra=extra)
+        self._await_screen(terminal)
+        terminal.settle(self.settle_seconds)
+        return terminal
+
+    def _start_client(
+        self, name: str, arguments: Sequence[str], columns: int = 100, extra: Mapping[str, str] = {}
     ) -> Terminal:
-        """Start the client, and wait for its main screen, or for its refusal of a session."""
-        command, model = [*self.command, *arguments], self.user.primary["model"]
-        terminal = self.run.sandbox.terminal(
-            name, command, {**self.environment(), **extra}, rows=32, columns=columns
-        )
+        command, environment = [*self.command, *arguments], {**self.environment(), **extra}
+        return self.run.sandbox.terminal(name, command, environment, rows=32, columns=columns)
+
+    def _await_screen(self, terminal: Terminal) -> None:
+        """Wait for its main screen, or for its refusal of a session."""
+        model = self.user.primary["model"]
         try:
             terminal.wait(
                 lambda: (
@@ -175,11 +191,15 @@ class Mind(Target):
         except Stalled:
             terminal.kill()
             raise
-        terminal.settle(self.settle_seconds)
-        return terminal
 
     def open(self, session: Session) -> MindConversation:
         return MindConversation(self, session, self.launch(session.name))
+
+    def preload(self, sessions: Sequence[Session]) -> None:
+        """Every resume begins with an intro, so they may as well play side by side."""
+        for session in sessions:
+            if not self.stores.is_archived(session):
+                self._preloaded[session.id] = self._start_client(session.name, ["resume", session.id])
 
     def resume(
         self, session: Session, *, columns: int = 100, extra: Mapping[str, str] = {}
@@ -190,7 +210,9 @@ class Mind(Target):
             done = self.run.sandbox.execute([*self.command, "unarchive", session.id], self.environment())
             if self.stores.is_archived(session):
                 raise Stalled(f"The {session.name} session is archived, and stayed so.", done.output)
-        terminal = self.launch(session.name, ["resume", session.id], columns=columns, extra=extra)
+        preloaded = self._preloaded.pop(session.id, None)
+        terminal = preloaded or self._start_client(session.name, ["resume", session.id], columns, extra)
+        self._await_screen(terminal)
         conversation = MindConversation(self, session, terminal)
         # What the session said before it was forked is marked as the fork's.
         forks = [other for other in self.run.manifest.sessions if other.source == session.name]

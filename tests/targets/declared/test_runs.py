@@ -110,6 +110,13 @@ def test_an_answer_in_other_words_is_unknown_and_shown(run_toy):
 
 
 @pytest.mark.slow
+def test_a_delete_that_does_not_find_the_session_is_no_refusal_of_a_busy_one(run_toy):
+    outcome = run_toy("hides-busy", "--only", "delete.busy")
+    assert outcome.statuses["delete.busy"] == "unknown"
+    assert "No such session" in detail(outcome, "delete.busy")
+
+
+@pytest.mark.slow
 def test_no_delete_is_sent_while_the_session_is_not_in_the_records(run_toy):
     outcome = run_toy("", "--timeout", "10", sessions={"records": ["home/.other/*"]})
     assert outcome.status == 3

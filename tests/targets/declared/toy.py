@@ -74,7 +74,7 @@ def delete(id):
     if id not in STORE.ids():
         return "No such session"
     if (STATE / f"{id}.busy").exists():
-        return "The session is busy"
+        return "No such session" if "hides-busy" in SWITCHES else "The session is busy"
     if SERVICE and "local-only" not in SWITCHES:
         try:
             status, _ = call("DELETE", f"{SERVICE}/sessions/{id}")

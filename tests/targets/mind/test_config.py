@@ -39,6 +39,21 @@ def test_it_is_read_however_an_editor_saved_it(read, saved):
     )
 
 
+def test_an_address_keeps_its_path_and_the_paths_letter_case(read):
+    assert (
+        read(CONFIG.replace("mind.example:8443/", "Mind.example/Api/v1/")).service
+        == "https://mind.example/Api/v1"
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "route"), [("", "openai", "responses"), ('kind = "anthropic"', "anthropic", "messages")]
+)
+def test_what_is_left_out_gets_minds_default(read, line, kind, route):
+    rest = {"model": "big", "base_url": "", "reasoning_effort": "medium"}
+    assert read(CONFIG + line).primary == {"provider": kind, "route": route, **rest}
+
+
 def test_an_invalid_address_gives_way_to_the_variable(read):
     assert read(CONFIG.replace("https://", "")).service == "http://variable.example"
 

@@ -20,6 +20,17 @@ from wipecheck.targets.mind.protocol import DIALECT
 pytestmark = pytest.mark.slow
 
 ENTRYPOINT = f"{shlex.quote(sys.executable)} mind.py"
+LONG_MODEL = "a-vendor/a-model-with-a-very-long-name-2026-01-31-preview"
+REUSABLE_IDS = "from wipecheck.fixtures.mind.defects import plant; plant('deleted-ids-reusable')"
+REFUSING_OLD_IDS_WITH = """
+from wipecheck.fixtures.mind.defects.registry import before
+from wipecheck.fixtures.mind.service.store import Refusal, Store
+
+def refuse(store, session, owner):
+    if store.one("SELECT 1 FROM tombstones WHERE sid = ?", session.sid):
+        raise Refusal{}
+before(Store, "create", refuse)
+"""
 
 
 class Provider(ObedientModel):
@@ -32,30 +43,31 @@ class Provider(ObedientModel):
         return turn
 
 
+def changed(program, change):
+    """A script that runs one of the stand-in's programs after a change to its code."""
+    package = "wipecheck.fixtures.mind"
+    return f"import runpy\n{change}\nrunpy.run_module('{package}.{program}', run_name='__main__')\n"
+
+
 @pytest.fixture
-def user(tmp_path, wipecheck):
+def service_change():
+    return ""
+
+
+@pytest.fixture
+def user(tmp_path, wipecheck, service_change):
+    """The config leaves out all that Mind has a default for, and the service's address has a path."""
     provider = Provider(DIALECT)
     provider.key = f"fake-{secrets.token_hex(16)}"
     provider.start()
-    command = [
-        sys.executable,
-        "-m",
-        "wipecheck.fixtures.mind.service",
-        "--port",
-        "0",
-        "--state",
-        tmp_path / "service",
-    ]
-    service = Process(command, tmp_path, os.environ, timeout=60)
-    url = service.wait_for(r"listening on (\S+)\n", "the service")[1]
-    (tmp_path / "mind.py").write_text(
-        "import runpy\nrunpy.run_module('wipecheck.fixtures.mind.client', run_name='__main__')\n"
-    )
+    command = [sys.executable, "-c", changed("service", service_change), "--state", tmp_path / "service"]
+    service = Process([*command, "--prefix", "/Mind/v1"], tmp_path, os.environ, timeout=60)
+    url = service.wait_for(r"listening on (\S+:\d+)\S*\n", "the service")[1] + "/Mind/v1"
+    (tmp_path / "mind.py").write_text(changed("client", ""))
     config = tmp_path / "config.toml"
     config.write_text(
-        f'model_provider = "p"\nservice.domain = "{url}"\n[model_providers.p]\nkind = "openai_compatible"\n'
-        f'model = "their-model"\nroute = "responses"\nbase_url = "{provider.url}/v1"\n'
-        f'api_key = "{provider.key}"\n'
+        f'model_provider = "p"\nservice.domain = "{url}"\n[model_providers.p]\n'
+        f'model = "{LONG_MODEL}"\nbase_url = "{provider.url}/v1"\napi_key = "{provider.key}"\n'
     )
 
     def start(*arguments):
@@ -76,6 +88,7 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
     (tmp_path / "run" / "continue-delete").touch()
     run = running.finish()
     assert {id: s for id, s in run.statuses.items() if s != "pass"} == {"model.forgotten": "skip"}, run.stdout
+    assert "inherited text is not stored here, and could not be seen" in " ".join(run.stdout.split())
     assert run.report["target"]["standin"] is True
     assert run.report["isolation"]["network_sealed"] is False
     assert (run.facts["service"], run.facts["provider"]["route"]) == (user.url, "chat_completions")
@@ -86,6 +99,45 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
     assert user.start("--cleanup").finish().status == 0
     assert scan_tree(tmp_path / "service", markers).findings == []
     assert user.config.read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("service_change", "status", "said"),
+    [
+        (REUSABLE_IDS, "fail", "allowed a new turn under the deleted ids"),
+        (REFUSING_OLD_IDS_WITH.format((422, "request_validation")), "unknown", "(422 request_validation)"),
+        (REFUSING_OLD_IDS_WITH.format((403, "authentication_invalid")), "unknown", "(403 authentication_"),
+    ],
+    ids=["reusable ids", "a malformed probe", "a bad token"],
+)
+def test_only_a_refusal_of_the_old_ids_closes_that_door(user, status, said):
+    run = user.start("--entrypoint", ENTRYPOINT, "--only", "remote.closed").finish()
+    (closed,) = [check for check in run.report["checks"] if check["id"] == "remote.closed"]
+    assert (closed["status"], said in closed["detail"]) == (status, True), run.stdout
+
+
+def test_a_refusal_for_another_reason_does_not_pass_for_the_busy_guard(user, tmp_path):
+    change = (
+        "from wipecheck.fixtures.mind.client.app import App, Problem\n"
+        "def refuse(*_): raise Problem('The server rejected session deletion (request_validation).')\n"
+        "App.check_idle = refuse"
+    )
+    (tmp_path / "mind.py").write_text(changed("client", change))
+    run = user.start("--entrypoint", ENTRYPOINT, "--only", "delete.busy").finish()
+    assert (run.statuses["delete.busy"], "request_validation" in run.stdout) == ("unknown", True)
+
+
+def test_a_clipped_model_name_is_still_the_ready_screen(user):
+    run = user.start("--entrypoint", ENTRYPOINT, "--exit-summary", "--only", "exit.alias.slash-q").finish()
+    assert run.status == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize(("kind", "route"), [("anthropic", "responses"), ("openai", "messages")])
+def test_a_route_that_does_not_fit_the_kind_is_a_usage_error(user, tmp_path, kind, route):
+    user.config.write_text(f'{user.config.read_text()}kind = "{kind}"\n')
+    run = user.start("--entrypoint", ENTRYPOINT, "--route", route).finish()
+    assert (run.status, (tmp_path / "run").exists()) == (2, False)
+    assert f"refuses the route {route} for the kind {kind}" in run.stderr
 
 
 def test_a_model_that_starts_no_sub_agent_gives_unknown(user):
