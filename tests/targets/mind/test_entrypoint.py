@@ -128,7 +128,7 @@ def test_a_refusal_for_another_reason_does_not_pass_for_the_busy_guard(user, tmp
 
 
 def test_a_clipped_model_name_is_still_the_ready_screen(user):
-    run = user.start("--entrypoint", ENTRYPOINT, "--exit-summary", "--only", "exit.alias.slash-q").finish()
+    run = user.start("--entrypoint", ENTRYPOINT, "--exit-summary", "--only", "exit.slash-q").finish()
     assert run.status == 0, run.stdout + run.stderr
 
 
