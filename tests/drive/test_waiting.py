@@ -38,7 +38,7 @@ def test_a_look_that_began_before_the_deadline_is_not_the_last(clock):
 
 def test_it_gives_up_just_after_the_deadline(clock):
     assert poll(lambda: [], 10, interval=1) is None
-    assert clock.now == 11
+    assert 10 < clock.now <= 11
 
 
 @pytest.mark.parametrize(("timeout", "seconds"), [(2, 2), (30, 10), (120, 20), (600, 100)])

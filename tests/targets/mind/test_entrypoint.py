@@ -88,7 +88,7 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
     (tmp_path / "run" / "continue-delete").touch()
     run = running.finish()
     assert {id: s for id, s in run.statuses.items() if s != "pass"} == {"model.forgotten": "skip"}, run.stdout
-    assert "inherited text is not stored here, and could not be seen" in " ".join(run.stdout.split())
+    assert "inherited text is not stored here, and could not be seen" in json.dumps(run.report["checks"])
     assert run.report["target"]["standin"] is True
     assert run.report["isolation"]["network_sealed"] is False
     assert (run.facts["service"], run.facts["provider"]["route"]) == (user.url, "chat_completions")
@@ -128,7 +128,7 @@ def test_a_refusal_for_another_reason_does_not_pass_for_the_busy_guard(user, tmp
 
 
 def test_a_clipped_model_name_is_still_the_ready_screen(user):
-    run = user.start("--entrypoint", ENTRYPOINT, "--exit-summary", "--only", "exit.slash-q").finish()
+    run = user.start("--entrypoint", ENTRYPOINT, "--exit-summary", "--only", "summary.exit.slash-q").finish()
     assert run.status == 0, run.stdout + run.stderr
 
 
