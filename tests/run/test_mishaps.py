@@ -62,6 +62,7 @@ def fill(disk):
 
 
 @pytest.mark.parametrize("size", ["8k", "700k"])
+@pytest.mark.slow
 def test_a_full_disk_is_a_sentence_and_cleanup_frees_it(small_disk, size):
     run, disk = small_disk(size)
     ended = run()
@@ -172,6 +173,7 @@ def copy(unsealed, tmp_path):
     return shutil.copytree(unsealed[1], tmp_path / "run", symlinks=True)
 
 
+@pytest.mark.slow
 def test_the_default_run_passes_without_namespaces_and_says_what_was_not_isolated(unsealed):
     ended, directory = unsealed
     assert ended.returncode == 0, ended.stdout + ended.stderr
@@ -213,6 +215,7 @@ DAMAGED_FACTS = UNPARSABLE | {
 
 
 @pytest.mark.parametrize("damage", DAMAGED_FACTS)
+@pytest.mark.slow
 def test_damaged_facts_are_refused(wipecheck, copy, damage):
     (copy / "facts.json").write_bytes(DAMAGED_FACTS[damage]((copy / "facts.json").read_bytes()))
     for mode in ("--verify", "--cleanup"):
@@ -221,7 +224,17 @@ def test_damaged_facts_are_refused(wipecheck, copy, damage):
         assert "facts.json is missing or damaged" in last_line(ended)
 
 
+@pytest.mark.slow
+def test_a_lost_id_is_named(wipecheck, copy):
+    damage = edited(lambda facts: root_of(facts)["ids"].pop())
+    (copy / "facts.json").write_bytes(damage((copy / "facts.json").read_bytes()))
+    ended = wipecheck("--directory", copy, "--verify")
+    assert ended.status == 3
+    assert last_line(ended) == "wipecheck: facts.json does not hold both ids of the root session."
+
+
 @pytest.mark.parametrize("damage", UNPARSABLE)
+@pytest.mark.slow
 def test_a_damaged_report_is_not_compared(wipecheck, unsealed, copy, damage):
     (copy / "report.json").write_bytes(UNPARSABLE[damage]((copy / "report.json").read_bytes()))
     ended = wipecheck("compare", unsealed[1], copy)
@@ -230,6 +243,7 @@ def test_a_damaged_report_is_not_compared(wipecheck, unsealed, copy, damage):
 
 
 @pytest.mark.parametrize("line", [b'{"event": "Lo', b"\xff", b"[]", b"{}", b'{"event": "Look"}'])
+@pytest.mark.slow
 def test_a_damaged_event_is_named_by_its_line(wipecheck, copy, line):
     log = copy / "evidence" / "events.jsonl"
     log.write_bytes(log.read_bytes().replace(b"\n", b"\n" + line + b"\n", 1))
@@ -239,6 +253,7 @@ def test_a_damaged_event_is_named_by_its_line(wipecheck, copy, line):
 
 
 @pytest.mark.parametrize(("tail", "kept_aside"), [(b'{"event": "Lo', False), (b"garbage\n", True)])
+@pytest.mark.slow
 def test_cleanup_gets_past_a_damaged_log_and_leaves_a_sound_one(wipecheck, copy, tail, kept_aside):
     log = copy / "evidence" / "events.jsonl"
     log.write_bytes(log.read_bytes() + tail)
@@ -250,6 +265,7 @@ def test_cleanup_gets_past_a_damaged_log_and_leaves_a_sound_one(wipecheck, copy,
     assert all(json.loads(line)["event"] for line in log.read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_a_misspelt_name_in_the_known_file_gets_a_remark(wipecheck, copy, tmp_path):
     names = [("mind", "residue.lvie"), ("mind", "menu.cancel"), ("mnid", "menu.cancel")]
     entry = '[[failure]]\ntarget = "{}"\ncheck = "{}"\nproblem = "*"\nreason = "Ours."\n'

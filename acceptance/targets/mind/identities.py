@@ -1,5 +1,6 @@
 """Enters each session into the manifest as its first request passes the proxy."""
 
+from ...errors import WipecheckError
 from ...evidence.observations import Exchange
 from ...run.context import Run
 from ...run.manifest import Role, Session
@@ -7,6 +8,8 @@ from .protocol import CHAT_ROUTE, FORK_ROUTE, local_session_ids
 
 
 def pair(session: Session) -> dict[str, str]:
+    if len(session.ids) != 2:
+        raise WipecheckError(f"facts.json does not hold both ids of the {session.name} session.")
     sid, cid = session.ids
     return {"cid": cid, "sid": sid}
 
