@@ -112,6 +112,10 @@ def _forgotten(evidence: Evidence) -> Result:
         return not_deleted(evidence, "root") or failed(
             f"Sent to the model after the delete: {listed(leaked)}."
         )
+    if unread := next((request.unread for request in requests if request.unread), ""):
+        return unknown(f"A later request to the model could not be searched. {unread}")
+    if not any(request.replied for request in requests):
+        return unknown("The model was asked for no reply after the delete.")
     return unless_cut_short(passed(f"None in {counted(len(requests), 'later request')}."), evidence)
 
 

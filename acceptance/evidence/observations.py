@@ -104,9 +104,21 @@ class Recording(Observation):
 
 
 class ModelRequest(Observation):
+    """A request to the scripted model. `markers` are those in any part of it."""
+
     route: str
     side: bool
     markers: list[str]
+    method: str = "POST"
+    query: str = ""
+    headers: dict[str, str] = {}
+    # Pieces to be joined. A number n repeats the nth text piece of the run's requests, counted from 0.
+    body: list[str | int] = []
+    # Why part of the request could not be read, and so not searched.
+    unread: str = ""
+    status: int | None = None
+    # The model spoke: this was no refusal, list of models or count of tokens.
+    replied: bool = True
 
 
 class Exchange(Observation):

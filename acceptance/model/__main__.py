@@ -1,5 +1,6 @@
 """A stand-in provider that obeys wipecheck's plain words, for trying `--entrypoint` without an account."""
 
+import threading
 from contextlib import suppress
 
 import click
@@ -24,9 +25,10 @@ def main(port: int, key: str) -> None:
     except OSError as error:
         raise click.UsageError(f"Cannot listen on port {port}: {error.strerror}.") from None
     model.key = key
+    model.start()
     click.echo(f"listening on {model.url}")
     with suppress(KeyboardInterrupt):
-        model.serve_forever()
+        threading.Event().wait()
 
 
 if __name__ == "__main__":

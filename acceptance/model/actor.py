@@ -77,10 +77,14 @@ def _calls(turn: Turn, dialect: Dialect, results: list[str]) -> Iterator[Tool]:
             made += 1
 
 
+def input_tokens(body: str) -> int:
+    return 1000 + len(body) // 40
+
+
 def _tokens(body: str, turn: Turn | None) -> Tokens | None:
     """Made-up counts that grow with the conversation and differ from one another."""
     usage = turn.usage if turn else "full"
     if usage == "none":
         return None
-    size = 1000 + len(body) // 40
+    size = input_tokens(body)
     return Tokens(input=size, cached=size // 3 if usage == "full" else None, output=24, reasoning=7)

@@ -2,7 +2,7 @@
 
 import json
 
-from .wire import Json, Message, Reply, Request, WireFormat, event, text_of
+from .wire import MODEL, Json, Message, Reply, Request, WireFormat, event, text_of
 
 
 def _parse(path: str, body: Json) -> Request:
@@ -30,7 +30,7 @@ def _envelope(reply: Reply, kind: str, choice: Json) -> Json:
         "id": f"chatcmpl-{reply.id}",
         "object": kind,
         "created": 0,
-        "model": "scripted",
+        "model": MODEL,
         "choices": choices,
     }
 

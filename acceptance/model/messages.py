@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from .wire import Json, Message, Reply, Request, WireFormat, event, text_of
+from .wire import MODEL, Json, Message, Reply, Request, WireFormat, event, text_of
 
 
 def _parse(path: str, body: Json) -> Request:
@@ -42,7 +42,7 @@ def _whole(reply: Reply) -> Json:
         "id": f"msg_{reply.id}",
         "type": "message",
         "role": "assistant",
-        "model": "scripted",
+        "model": MODEL,
         "content": _blocks(reply),
         "stop_reason": "tool_use" if reply.call else "end_turn",
         "stop_sequence": None,

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .dialect import Tool
 
 Json = dict[str, Any]
+MODEL = "scripted"
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,16 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from ..background import defer
 from ..drive.proxy import Proxy, ProxySettings
 from ..errors import Stalled, Unsupported
 from ..evidence.log import Evidence, Recorder, Seen, read_events
 from ..evidence.observations import Exchange, ModelRequest, StepEnded
-from ..model.server import Heard, ScriptedModel
+from ..model.heard import Heard, RequestLog
+from ..model.server import ScriptedModel
 from ..output import echo, echo_json
 from ..report.text import log_lines
 from ..scan import markers_in
@@ -50,7 +52,8 @@ class Run:
     @cached_property
     def model(self) -> ScriptedModel:
         model = ScriptedModel(self.target.dialect)
-        model.listeners.append(self._record_model_request)
+        log = RequestLog(self.record, self.secrets.redact, self.evidence().all(ModelRequest))
+        model.listeners.append(partial(self._record_model_request, log))
         model.start()
         self.resources.callback(model.stop)
         return model
@@ -148,11 +151,14 @@ class Run:
             self.record(ended)
             self._recorder.step = outer
 
-    def _record_model_request(self, heard: Heard) -> None:
-        markers = (
-            markers_in(heard.body.encode(), self.manifest.markers()) if self.manifest.markers() else set()
-        )
-        self.record(ModelRequest(route=heard.path, side=heard.side, markers=sorted(markers)))
+    def _record_model_request(self, log: RequestLog, heard: Heard) -> None:
+        try:
+            markers = self.manifest.markers()
+            parts = heard.searchable() if markers else set()
+            log.add(heard, {marker for part in parts for marker in markers_in(part, markers)})
+        except Exception as error:
+            # The server would swallow it, and a request that is not in the evidence could hide a leak.
+            defer(error)
 
     def _record_exchange(self, exchange: Exchange) -> None:
         if exchange.ended:

@@ -1,8 +1,14 @@
+import gzip
 import json
+import socket
+import threading
+import zlib
 
 import httpx
 import pytest
+import zstandard
 
+from wipecheck.model.body import MAX_BODY
 from wipecheck.model.dialect import Dialect, Tool
 from wipecheck.model.script import Gate, Shell, Spawn, Turn
 from wipecheck.model.server import ScriptedModel
@@ -95,3 +101,78 @@ def test_a_wrong_key_is_refused(model):
     model.key, body = "right", {"input": "hello"}
     assert post(model, "/responses", json=body, headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert post(model, "/responses", json=body, headers={"Authorization": "Bearer right"}).status_code == 200
+    assert [(heard.status, heard.replied) for heard in model.heard] == [(401, False), (200, True)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "compress"),
+    [
+        ("identity", bytes),
+        ("GZIP", gzip.compress),
+        ("deflate", zlib.compress),
+        ("zstd", zstandard.compress),
+        ("gzip, zstd", lambda body: zstandard.compress(gzip.compress(body))),
+    ],
+)
+def test_a_compressed_and_chunked_body_is_read(model, encoding, compress):
+    model.expect(Turn(cue="cue", reply="thereply"))
+    body = json.dumps({"input": "cue", "tools": [{"name": "sh"}]})
+    sent = compress(body.encode())
+    reply = post(
+        model, "/responses", content=iter([sent[:9], sent[9:]]), headers={"Content-Encoding": encoding}
+    )
+    assert "thereply" in reply.text
+    assert (model.heard[0].body, model.heard[0].headers["transfer-encoding"]) == (body, "chunked")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "content", "status"),
+    [
+        ("br", lambda: b"text", 415),
+        ("gzip", lambda: b"text", 400),
+        ("zstd", lambda: zstandard.compress(bytes(MAX_BODY + 1)), 413),
+        ("identity", lambda: bytes(MAX_BODY + 1), 413),
+    ],
+)
+def test_a_body_that_cannot_be_read_is_heard_as_such(model, encoding, content, status):
+    reply = post(model, "/responses", content=content(), headers={"Content-Encoding": encoding})
+    assert (reply.status_code, reply.json()["error"]["message"]) == (status, model.heard[0].unread)
+
+
+def test_any_method_and_path_is_heard_whole(model):
+    headers = [("X-Note", "one"), ("X-Note", "two")]
+    httpx.request("PURGE", f"{model.url}/a%20b?c=%64", content=b"text", headers=headers, trust_env=False)
+    [heard] = model.heard
+    assert (heard.method, heard.path, heard.query, heard.body) == ("PURGE", "/a b", "c=%64", "text")
+    assert (heard.headers["x-note"], heard.status) == ("one, two", 404)
+
+
+@pytest.mark.parametrize(
+    ("sent", "unread"),
+    [
+        (b"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 12\r\n\r\ndeleted text", ""),
+        (b"POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 99\r\n\r\ndeleted text", ""),
+        (b"deleted text\r\n\r\n", "It is not valid HTTP."),
+    ],
+)
+def test_a_client_that_sends_and_hangs_up_is_heard(model, sent, unread):
+    arrived, requests = threading.Event(), []
+    model.listeners += [requests.append, lambda _: arrived.set()]
+    with socket.create_connection(("127.0.0.1", httpx.URL(model.url).port)) as connection:
+        connection.sendall(sent)
+    assert arrived.wait(60)
+    assert (requests[0].body.strip(), requests[0].unread) == ("deleted text", unread)
+
+
+def test_stopping_drops_a_held_reply_and_frees_the_port():
+    model = ScriptedModel(DIALECT)
+    model.start()
+    model.expect(Turn(cue="cue", reply="heldreply", hold=(gate := Gate())))
+    body = {"input": "cue", "tools": [{"name": "sh"}], "stream": True}
+    with httpx.stream("POST", f"{model.url}/responses", json=body, trust_env=False, timeout=60) as reply:
+        assert gate.reached.wait(60)
+        model.stop()
+        with pytest.raises(httpx.TransportError):
+            reply.read()
+    with pytest.raises(httpx.ConnectError):
+        post(model, "/responses")

@@ -1,0 +1,95 @@
+"""A request to the scripted model, as it arrived and as it is kept in the evidence."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from urllib.parse import unquote, unquote_to_bytes
+
+from ..evidence.observations import ModelRequest
+from .script import Turn
+
+_CREDENTIAL = re.compile(r"authorization|api-?key|cookie")
+_KEY_IN_QUERY = re.compile(r"(?<![^&])(key=)[^&]*")
+# Where one message or tool ends and the next begins.
+_BETWEEN_OBJECTS = re.compile(r"(?<=\},)(?=\s?\{)")
+
+
+@dataclass
+class Heard:
+    method: str
+    # Percent-decoded, unlike the query.
+    path: str
+    query: str = ""
+    # By lower-case name. The values of a repeated header are joined with commas.
+    headers: dict[str, str] = field(default_factory=dict)
+    # Decompressed, unless that failed.
+    content: bytes = b""
+    # Why part of the request could not be read.
+    unread: str = ""
+    status: int = 200
+    # The model spoke: this was no refusal, list of models or count of tokens.
+    replied: bool = False
+    turn: Turn | None = None
+    side: bool = True
+
+    @property
+    def body(self) -> str:
+        return self.content.decode(errors="replace")
+
+    def searchable(self) -> set[bytes]:
+        """Every part of the request, both as sent and percent-decoded."""
+        head = "\n".join([self.method, self.path, self.query, *map(": ".join, self.headers.items())])
+        return {form for part in (head.encode(), self.content) for form in (part, unquote_to_bytes(part))}
+
+
+class RequestLog:
+    """Records requests whole. Each repeats the conversation so far, so a piece of body is written once."""
+
+    def __init__(
+        self,
+        record: Callable[[ModelRequest], object],
+        redact: Callable[[str], str],
+        earlier: Iterable[ModelRequest] = (),
+    ) -> None:
+        self._record = record
+        self._redact = redact
+        written = [piece for request in earlier for piece in request.body if isinstance(piece, str)]
+        self._numbers = {piece: number for number, piece in enumerate(written)}
+        self._count = len(written)
+        self._lock = threading.Lock()
+
+    def add(self, heard: Heard, markers: Iterable[str]) -> None:
+        # Redacted before it is cut, since a cut could fall within a secret.
+        pieces = filter(None, _BETWEEN_OBJECTS.split(self._redact(heard.body)))
+        headers = {name: "***" if _CREDENTIAL.search(name) else text for name, text in heard.headers.items()}
+        with self._lock:
+            self._record(
+                ModelRequest(
+                    route=heard.path,
+                    side=heard.side,
+                    markers=sorted(markers),
+                    method=heard.method,
+                    query=unquote(_KEY_IN_QUERY.sub(r"\1***", heard.query)),
+                    headers=headers,
+                    body=[self._once(piece) for piece in pieces],
+                    unread=heard.unread,
+                    status=heard.status,
+                    replied=heard.replied,
+                )
+            )
+
+    def _once(self, piece: str) -> str | int:
+        if piece in self._numbers:
+            return self._numbers[piece]
+        self._numbers[piece] = self._count
+        self._count += 1
+        return piece
+
+
+def bodies(requests: Iterable[ModelRequest]) -> Iterator[str]:
+    """The body of each request, given all the requests of a run in order."""
+    written: list[str] = []
+    for request in requests:
+        written += [piece for piece in request.body if isinstance(piece, str)]
+        yield "".join(piece if isinstance(piece, str) else written[piece] for piece in request.body)
