@@ -42,7 +42,7 @@ def _usage(reply: Reply) -> Json | None:
         "total_tokens": tokens.input + tokens.output,
     }
     if tokens.cached is not None:
-        usage["input_tokens_details"] = {"cached_tokens": tokens.cached}
+        usage["input_tokens_details"] = {"cached_tokens": tokens.cached, "cache_write_tokens": 0}
     return usage
 
 

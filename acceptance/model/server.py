@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from .actor import next_move
 from .dialect import Dialect
 from .formats import FORMATS
-from .heard import Heard
 from .lookups import look_up
+from .received import ReceivedRequest
 from .script import Gate, Turn
 from .wire import Json
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpReply:
     """A JSON document, or a list of server-sent events."""
 
     content: Json | list[str]
@@ -31,8 +31,8 @@ class ScriptedModel:
         self.dialect = dialect
         # When set, a request that carries it neither in a header nor in the query is refused.
         self.key = ""
-        self.heard: list[Heard] = []
-        self.listeners: list[Callable[[Heard], None]] = []
+        self.received: list[ReceivedRequest] = []
+        self.listeners: list[Callable[[ReceivedRequest], None]] = []
         self._turns: list[Turn] = []
 
     def start(self) -> None:
@@ -51,39 +51,39 @@ class ScriptedModel:
     def find_turn(self, text: str) -> Turn | None:
         return next((turn for turn in reversed(self._turns) if turn.cue in text), None)
 
-    def requests_for(self, turn: Turn) -> list[Heard]:
+    def requests_for(self, turn: Turn) -> list[ReceivedRequest]:
         """The requests that carried this turn forward, side requests left out."""
-        return [heard for heard in self.heard if heard.turn is turn and not heard.side]
+        return [request for request in self.received if request.turn is turn and not request.side]
 
-    def answer(self, heard: Heard) -> Answer:
-        """Every request is heard: deleted text in one that is refused has left the product too."""
+    def answer(self, received: ReceivedRequest) -> HttpReply:
+        """Every request is recorded: deleted text in one that is refused has left the product too."""
         try:
-            return self._choose(heard)
+            return self._choose(received)
         finally:
             for listener in self.listeners:
-                listener(heard)
-            self.heard.append(heard)
+                listener(received)
+            self.received.append(received)
 
-    def _choose(self, heard: Heard) -> Answer:
-        if heard.unread:
-            return _refuse(heard, heard.status, heard.unread)
-        if not any(self.key in value for value in (heard.query, *heard.headers.values())):
-            return _refuse(heard, 401, "Wrong API key.")
-        body = heard.body
-        if found := look_up(heard.method, heard.path, body):
-            return Answer(found)
-        wire = next((wire for wire in FORMATS if re.search(wire.route, heard.path)), None)
-        if not wire or heard.method != "POST":
-            return _refuse(heard, 404, "The scripted model does not serve this route.")
+    def _choose(self, received: ReceivedRequest) -> HttpReply:
+        if received.unread:
+            return _refuse(received, received.status, received.unread)
+        if not any(self.key in value for value in (received.query, *received.headers.values())):
+            return _refuse(received, 401, "Wrong API key.")
+        body = received.body
+        if found := look_up(received.method, received.path, body):
+            return HttpReply(found)
+        wire = next((wire for wire in FORMATS if re.search(wire.route, received.path)), None)
+        if not wire or received.method != "POST":
+            return _refuse(received, 404, "The scripted model does not serve this route.")
         try:
-            request = wire.parse(heard.path, json.loads(body))
+            request = wire.parse(received.path, json.loads(body))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return _refuse(heard, 400, f"The body is not a request in the {wire.name} format.")
+            return _refuse(received, 400, f"The body is not a request in the {wire.name} format.")
         move = next_move(request, body, self.dialect, self.find_turn)
-        heard.replied, heard.turn, heard.side = True, move.turn, move.side
-        return Answer(wire.stream(move.reply) if request.streamed else wire.whole(move.reply), move.hold)
+        received.replied, received.turn, received.side = True, move.turn, move.side
+        return HttpReply(wire.stream(move.reply) if request.streamed else wire.whole(move.reply), move.hold)
 
 
-def _refuse(heard: Heard, status: int, message: str) -> Answer:
-    heard.status = status
-    return Answer({"error": {"message": message}})
+def _refuse(received: ReceivedRequest, status: int, message: str) -> HttpReply:
+    received.status = status
+    return HttpReply({"error": {"message": message}})

@@ -7,8 +7,9 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import h11
 import uvicorn
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
@@ -16,26 +17,39 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from .body import Unreadable, check_size, decode
-from .heard import Heard
+from .received import ReceivedRequest
 from .script import Gate
 
 if TYPE_CHECKING:
-    from .server import Answer
+    from .server import HttpReply
 
 
 class WebServer(uvicorn.Server):
     """Passes every request, whatever its method and path, to `answer`. It serves from its creation."""
 
-    def __init__(self, answer: Callable[[Heard], "Answer"], listener: socket.socket) -> None:
+    def __init__(self, answer: Callable[[ReceivedRequest], "HttpReply"], listener: socket.socket) -> None:
         class Protocol(H11Protocol):
-            """What is not HTTP never reaches the application, yet it has left the product."""
+            """Trailers, and what is not HTTP, never reach the application, yet they have left the product."""
+
+            def connection_made(self, transport: Any) -> None:
+                super().connection_made(transport)
+                next_event = self.conn.next_event
+
+                def keep_trailers() -> Any:
+                    if isinstance(event := next_event(), h11.EndOfMessage):
+                        self.scope["headers"] = [*self.scope["headers"], *event.headers]
+                    return event
+
+                self.conn.next_event = keep_trailers  # type: ignore[method-assign]
 
             def data_received(self, data: bytes) -> None:
                 self.latest = data
                 super().data_received(data)
 
             def send_400_response(self, msg: str) -> None:
-                answer(Heard("", "", content=self.latest, unread="It is not valid HTTP.", status=400))
+                answer(
+                    ReceivedRequest("", "", content=self.latest, unread="It is not valid HTTP.", status=400)
+                )
                 super().send_400_response(msg)
 
         config = uvicorn.Config(
@@ -70,19 +84,19 @@ class WebServer(uvicorn.Server):
             server.close()
         for connection in list(self.server_state.connections):
             connection.transport.abort()
-        # Each request now sees that its client is gone, and is heard before it ends.
+        # Each request now sees that its client is gone, and is recorded before it ends.
         await asyncio.gather(*self.server_state.tasks)
 
     async def _serve_request(self, scope: Scope, receive: Receive, send: Send) -> None:
-        heard = await _read(Request(scope, receive))
-        answer = await asyncio.to_thread(self._answer, heard)
+        received = await _read(Request(scope, receive))
+        answer = await asyncio.to_thread(self._answer, received)
         response: Response
         if isinstance(answer.content, list):
             events = self._stream(answer.content, answer.hold)
             response = StreamingResponse(events, media_type="text/event-stream")
         else:
             await self._hold(answer.hold)
-            response = Response(json.dumps(answer.content), heard.status, media_type="application/json")
+            response = Response(json.dumps(answer.content), received.status, media_type="application/json")
         await response(scope, receive, send)
 
     async def _stream(self, events: list[str], hold: Gate | None) -> AsyncIterator[str]:
@@ -98,17 +112,18 @@ class WebServer(uvicorn.Server):
                 await asyncio.sleep(0.01)
 
 
-async def _read(request: Request) -> Heard:
-    headers = {name: ", ".join(request.headers.getlist(name)) for name in request.headers}
+async def _read(request: Request) -> ReceivedRequest:
     query = request.scope["query_string"].decode("latin-1")
-    heard, body = Heard(request.method, request.scope["path"], query, headers), bytearray()
+    received, body = ReceivedRequest(request.method, request.scope["path"], query), bytearray()
     try:
-        # What a client sent before it hung up is heard too.
+        # What a client sent before it hung up is recorded too.
         with suppress(ClientDisconnect):
             async for chunk in request.stream():
                 body += chunk
                 check_size(body)
-        heard.content = decode(bytes(body), headers.get("content-encoding", ""))
+        received.content = decode(bytes(body), ", ".join(request.headers.getlist("content-encoding")))
     except Unreadable as problem:
-        heard.content, heard.status, heard.unread = bytes(body), problem.status, str(problem)
-    return heard
+        received.content, received.status, received.unread = bytes(body), problem.status, str(problem)
+    # Read last, so that the trailers are among them.
+    received.headers = {name: ", ".join(request.headers.getlist(name)) for name in request.headers}
+    return received

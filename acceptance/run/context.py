@@ -12,7 +12,7 @@ from ..drive.proxy import Proxy, ProxySettings
 from ..errors import Stalled, Unsupported
 from ..evidence.log import Evidence, Recorder, Seen, read_events
 from ..evidence.observations import Exchange, ModelRequest, StepEnded
-from ..model.heard import Heard, RequestLog
+from ..model.received import ReceivedRequest, RequestLog
 from ..model.server import ScriptedModel
 from ..output import echo, echo_json
 from ..report.text import log_lines
@@ -151,11 +151,11 @@ class Run:
             self.record(ended)
             self._recorder.step = outer
 
-    def _record_model_request(self, log: RequestLog, heard: Heard) -> None:
+    def _record_model_request(self, log: RequestLog, request: ReceivedRequest) -> None:
         try:
             markers = self.manifest.markers()
-            parts = heard.searchable() if markers else set()
-            log.add(heard, {marker for part in parts for marker in markers_in(part, markers)})
+            parts = request.searchable() if markers else set()
+            log.add(request, {marker for part in parts for marker in markers_in(part, markers)})
         except Exception as error:
             # The server would swallow it, and a request that is not in the evidence could hide a leak.
             defer(error)

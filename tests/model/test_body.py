@@ -1,6 +1,7 @@
 import gzip
 import zlib
 
+import brotli
 import pytest
 import zstandard
 from hypothesis import given
@@ -30,3 +31,15 @@ def test_a_body_may_reach_the_limit_but_not_pass_it():
     assert len(decode(whole, "zstd")) == MAX_BODY
     with pytest.raises(Unreadable, match="larger than 64 MiB"):
         decode(whole * 1000, "zstd")
+
+
+def test_brotli_is_held_to_the_limit_and_to_its_end():
+    with pytest.raises(Unreadable, match="larger than 64 MiB"):
+        decode(brotli.compress(bytes(MAX_BODY + 1), quality=2), "br")
+    for damaged in (brotli.compress(b"some text")[:-1], brotli.compress(b"some text") + b"more"):
+        with pytest.raises(Unreadable, match="not valid br"):
+            decode(damaged, "br")
+
+
+def test_deflate_may_lack_its_zlib_wrapper():
+    assert decode(zlib.compress(b"some text", wbits=-zlib.MAX_WBITS), "deflate") == b"some text"

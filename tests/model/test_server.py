@@ -4,6 +4,7 @@ import socket
 import threading
 import zlib
 
+import brotli
 import httpx
 import pytest
 import zstandard
@@ -92,16 +93,16 @@ def test_a_held_stream_opens_but_keeps_its_reply_back(model, path, body):
 
 
 @pytest.mark.parametrize(("path", "status"), [("/embeddings", 404), ("/responses", 400)])
-def test_a_request_that_it_cannot_answer_is_refused_but_still_heard(model, path, status):
+def test_a_request_that_it_cannot_answer_is_refused_but_still_recorded(model, path, status):
     assert post(model, path, content=b"deleted text").status_code == status
-    assert model.heard[0].body == "deleted text"
+    assert model.received[0].body == "deleted text"
 
 
 def test_a_wrong_key_is_refused(model):
     model.key, body = "right", {"input": "hello"}
     assert post(model, "/responses", json=body, headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert post(model, "/responses", json=body, headers={"Authorization": "Bearer right"}).status_code == 200
-    assert [(heard.status, heard.replied) for heard in model.heard] == [(401, False), (200, True)]
+    assert [(received.status, received.replied) for received in model.received] == [(401, False), (200, True)]
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,7 @@ def test_a_wrong_key_is_refused(model):
         ("identity", bytes),
         ("GZIP", gzip.compress),
         ("deflate", zlib.compress),
+        ("br", brotli.compress),
         ("zstd", zstandard.compress),
         ("gzip, zstd", lambda body: zstandard.compress(gzip.compress(body))),
     ],
@@ -122,29 +124,34 @@ def test_a_compressed_and_chunked_body_is_read(model, encoding, compress):
         model, "/responses", content=iter([sent[:9], sent[9:]]), headers={"Content-Encoding": encoding}
     )
     assert "thereply" in reply.text
-    assert (model.heard[0].body, model.heard[0].headers["transfer-encoding"]) == (body, "chunked")
+    assert (model.received[0].body, model.received[0].headers["transfer-encoding"]) == (body, "chunked")
 
 
 @pytest.mark.parametrize(
     ("encoding", "content", "status"),
     [
-        ("br", lambda: b"text", 415),
+        ("compress", lambda: b"text", 415),
         ("gzip", lambda: b"text", 400),
         ("zstd", lambda: zstandard.compress(bytes(MAX_BODY + 1)), 413),
         ("identity", lambda: bytes(MAX_BODY + 1), 413),
     ],
 )
-def test_a_body_that_cannot_be_read_is_heard_as_such(model, encoding, content, status):
+def test_a_body_that_cannot_be_read_is_recorded_as_such(model, encoding, content, status):
     reply = post(model, "/responses", content=content(), headers={"Content-Encoding": encoding})
-    assert (reply.status_code, reply.json()["error"]["message"]) == (status, model.heard[0].unread)
+    assert (reply.status_code, reply.json()["error"]["message"]) == (status, model.received[0].unread)
 
 
-def test_any_method_and_path_is_heard_whole(model):
+def test_any_method_and_path_is_recorded_whole(model):
     headers = [("X-Note", "one"), ("X-Note", "two")]
     httpx.request("PURGE", f"{model.url}/a%20b?c=%64", content=b"text", headers=headers, trust_env=False)
-    [heard] = model.heard
-    assert (heard.method, heard.path, heard.query, heard.body) == ("PURGE", "/a b", "c=%64", "text")
-    assert (heard.headers["x-note"], heard.status) == ("one, two", 404)
+    [received] = model.received
+    assert (received.method, received.path, received.query, received.body) == (
+        "PURGE",
+        "/a b",
+        "c=%64",
+        "text",
+    )
+    assert (received.headers["x-note"], received.status) == ("one, two", 404)
 
 
 @pytest.mark.parametrize(
@@ -155,13 +162,21 @@ def test_any_method_and_path_is_heard_whole(model):
         (b"deleted text\r\n\r\n", "It is not valid HTTP."),
     ],
 )
-def test_a_client_that_sends_and_hangs_up_is_heard(model, sent, unread):
+def test_a_client_that_sends_and_hangs_up_is_recorded(model, sent, unread):
     arrived, requests = threading.Event(), []
     model.listeners += [requests.append, lambda _: arrived.set()]
     with socket.create_connection(("127.0.0.1", httpx.URL(model.url).port)) as connection:
         connection.sendall(sent)
     assert arrived.wait(60)
     assert (requests[0].body.strip(), requests[0].unread) == ("deleted text", unread)
+
+
+def test_a_trailer_is_recorded_as_a_header(model):
+    with socket.create_connection(("127.0.0.1", httpx.URL(model.url).port), timeout=60) as connection:
+        connection.sendall(b"POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\n\r\n")
+        connection.sendall(b"4\r\ntext\r\n0\r\nX-Note: deleted text\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 404"
+    assert (model.received[0].body, model.received[0].headers["x-note"]) == ("text", "deleted text")
 
 
 def test_stopping_drops_a_held_reply_and_frees_the_port():

@@ -114,7 +114,9 @@ class OpenClawConversation(Conversation):
         """A sub-agent runs on after its parent's turn, and its answer starts one more turn in the parent."""
 
         def reported() -> bool:
-            heard = any(child.reply in request.body for request in self._run.model.heard if not request.side)
+            heard = any(
+                child.reply in request.body for request in self._run.model.received if not request.side
+            )
             return (
                 heard
                 and not self._call("chat.history", sessionKey=self.session.id, limit=1)["sessionInfo"][

@@ -92,7 +92,7 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
     assert run.report["target"]["standin"] is True
     assert run.report["isolation"]["network_sealed"] is False
     assert (run.facts["service"], run.facts["provider"]["route"]) == (user.url, "chat_completions")
-    assert {heard.path for heard in user.provider.heard} == {"/v1/chat/completions"}
+    assert {request.path for request in user.provider.received} == {"/v1/chat/completions"}
 
     markers = [marker for session in run.facts["sessions"] for marker in session["markers"].values()]
     assert scan_tree(tmp_path / "service", markers).findings

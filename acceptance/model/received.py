@@ -16,12 +16,12 @@ _BETWEEN_OBJECTS = re.compile(r"(?<=\},)(?=\s?\{)")
 
 
 @dataclass
-class Heard:
+class ReceivedRequest:
     method: str
     # Percent-decoded, unlike the query.
     path: str
     query: str = ""
-    # By lower-case name. The values of a repeated header are joined with commas.
+    # By lower-case name. The values of a repeated header are joined with commas. Trailers count as headers.
     headers: dict[str, str] = field(default_factory=dict)
     # Decompressed, unless that failed.
     content: bytes = b""
@@ -59,23 +59,25 @@ class RequestLog:
         self._count = len(written)
         self._lock = threading.Lock()
 
-    def add(self, heard: Heard, markers: Iterable[str]) -> None:
+    def add(self, received: ReceivedRequest, markers: Iterable[str]) -> None:
         # Redacted before it is cut, since a cut could fall within a secret.
-        pieces = filter(None, _BETWEEN_OBJECTS.split(self._redact(heard.body)))
-        headers = {name: "***" if _CREDENTIAL.search(name) else text for name, text in heard.headers.items()}
+        pieces = filter(None, _BETWEEN_OBJECTS.split(self._redact(received.body)))
+        headers = {
+            name: "***" if _CREDENTIAL.search(name) else text for name, text in received.headers.items()
+        }
         with self._lock:
             self._record(
                 ModelRequest(
-                    route=heard.path,
-                    side=heard.side,
+                    route=received.path,
+                    side=received.side,
                     markers=sorted(markers),
-                    method=heard.method,
-                    query=unquote(_KEY_IN_QUERY.sub(r"\1***", heard.query)),
+                    method=received.method,
+                    query=unquote(_KEY_IN_QUERY.sub(r"\1***", received.query)),
                     headers=headers,
                     body=[self._once(piece) for piece in pieces],
-                    unread=heard.unread,
-                    status=heard.status,
-                    replied=heard.replied,
+                    unread=received.unread,
+                    status=received.status,
+                    replied=received.replied,
                 )
             )
 
