@@ -8,36 +8,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .drive.proxy import ProxySettings as ProxySettings
-    from .errors import NotResumed as NotResumed
-    from .errors import Stalled as Stalled
-    from .errors import Unsupported as Unsupported
-    from .evidence.observations import Answer as Answer
-    from .evidence.observations import DeleteCall as DeleteCall
-    from .evidence.observations import Receipt as Receipt
-    from .evidence.observations import Record as Record
-    from .evidence.observations import TurnState as TurnState
+    from .core.capabilities import Kept as Kept
+    from .core.errors import NotResumed as NotResumed
+    from .core.errors import Stalled as Stalled
+    from .core.errors import Unsupported as Unsupported
+    from .core.events import Answer as Answer
+    from .core.events import DeleteCall as DeleteCall
+    from .core.events import Receipt as Receipt
+    from .core.events import Record as Record
+    from .core.events import TurnState as TurnState
+    from .core.manifest import Session as Session
+    from .core.options import Options as Options
+    from .drivers.base import Conversation as Conversation
+    from .drivers.base import Service as Service
+    from .drivers.base import Target as Target
+    from .drivers.terminal_conversation import TerminalConversation as TerminalConversation
+    from .host.proxy import ProxySettings as ProxySettings
     from .model.dialect import Dialect as Dialect
     from .model.dialect import Tool as Tool
     from .model.script import Turn as Turn
-    from .run.manifest import Session as Session
-    from .run.options import Options as Options
-    from .targets.base import Conversation as Conversation
-    from .targets.base import Kept as Kept
-    from .targets.base import Service as Service
-    from .targets.base import Target as Target
-    from .targets.terminal_conversation import TerminalConversation as TerminalConversation
 
 _PUBLIC = {
-    ".drive.proxy": ("ProxySettings",),
-    ".errors": ("NotResumed", "Stalled", "Unsupported"),
-    ".evidence.observations": ("Answer", "DeleteCall", "Receipt", "Record", "TurnState"),
+    ".host.proxy": ("ProxySettings",),
+    ".core.errors": ("NotResumed", "Stalled", "Unsupported"),
+    ".core.events": ("Answer", "DeleteCall", "Receipt", "Record", "TurnState"),
     ".model.dialect": ("Dialect", "Tool"),
     ".model.script": ("Turn",),
-    ".run.manifest": ("Session",),
-    ".run.options": ("Options",),
-    ".targets.base": ("Conversation", "Kept", "Service", "Target"),
-    ".targets.terminal_conversation": ("TerminalConversation",),
+    ".core.manifest": ("Session",),
+    ".core.options": ("Options",),
+    ".drivers.base": ("Conversation", "Service", "Target"),
+    ".core.capabilities": ("Kept",),
+    ".drivers.terminal_conversation": ("TerminalConversation",),
 }
 
 

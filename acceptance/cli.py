@@ -6,11 +6,11 @@ from importlib import import_module
 
 import click
 
-from .background import catch_thread_errors
 from .commands import loading, refuse_windows
-from .errors import ExitStatus, WipecheckError, sentence_for
-from .output import echo, lost_output, protect_streams
-from .report.text import log_lines
+from .core.background import catch_thread_errors
+from .core.errors import ExitStatus, WipecheckError, sentence_for
+from .core.output import echo, lost_output, protect_streams
+from .core.text import log_lines
 
 SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets")
 _STARTING_PRODUCTS = ("selftest", "targets")

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-from wipecheck.known.general import any_spelling
+from wipecheck.core.normalize import any_spelling
+from wipecheck.core.report import Report
 from wipecheck.report.console import show
-from wipecheck.report.model import Report
 
 PICTURE = Path(__file__).with_name("console.svg")
 COLUMNS = 112

@@ -17,16 +17,15 @@ import pytest
 from hypothesis import settings
 
 from wipecheck.checks.residue import residue_checks
-from wipecheck.drive.waiting import wait_until
-from wipecheck.evidence.log import Evidence, Recorder
-from wipecheck.evidence.observations import Answer, DeleteAnswered, DeleteStarted, Look, Record, Sighting
-from wipecheck.known.file import read_known
-from wipecheck.report.build import build_report
+from wipecheck.core.events import Answer, DeleteAnswered, DeleteStarted, Match, Record, Scanned
+from wipecheck.core.history import History, Recorder
+from wipecheck.core.manifest import Manifest, Session, TargetFacts, new_marker
+from wipecheck.core.options import Options
+from wipecheck.host.directory import RunDirectory
+from wipecheck.host.waiting import wait_until
+from wipecheck.oracle.build import build_report
+from wipecheck.oracle.known.file import read_known
 from wipecheck.report.files import write_reports
-from wipecheck.run.context import Run
-from wipecheck.run.directory import RunDirectory
-from wipecheck.run.manifest import Manifest, Session, TargetFacts, new_marker
-from wipecheck.run.options import Options
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -140,7 +139,7 @@ def evidence_of():
         for observation in observations:
             recorder.record(observation.model_copy())
         manifest = Manifest(target=TargetFacts(name="toy"), sessions=sessions, **facts)
-        return Evidence(manifest, recorder.events, verifying=verifying)
+        return History(manifest, recorder.events, verifying=verifying)
 
     return build
 
@@ -160,17 +159,17 @@ def toy_run(tmp_path_factory):
 
         def seen(channel, path, location="line 1", kind="live"):
             path = path.replace("{id}", root.id)
-            return Sighting(marker=root.markers[channel], path=path, location=location, kind=kind)
+            return Match(marker=root.markers[channel], path=path, location=location, kind=kind)
 
         for name, content in (files or {}).items():
             (directory.evidence / name).write_bytes(content)
         stored = [seen(channel, "home/sessions/{id}.jsonl") for channel in root.markers]
         with run.step("delete the root"):
-            run.record(Look(when="before", sightings=stored, records=[Record(session="root", path="home")]))
+            run.record(Scanned(when="before", matches=stored, records=[Record(session="root", path="home")]))
             run.record(DeleteStarted(session="root", way="menu"))
             run.record(DeleteAnswered(session="root", answer=Answer(kind="deleted", text="Deleted.")))
-            sightings = [seen(*place) for place in left]
-            run.record(Look(when="after", sightings=sightings, records=[], unreadable=list(unreadable)))
+            matches = [seen(*place) for place in left]
+            run.record(Scanned(when="after", matches=matches, records=[], unreadable=list(unreadable)))
             for observation in observations:
                 run.record(observation)
         (path := directory.path.with_name("known.toml")).write_text(known)

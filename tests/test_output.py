@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wipecheck.report.text import log_line
+from wipecheck.core.text import log_line
 
 WIPECHECK = [sys.executable, "-m", "wipecheck"]
 MARKER = "kqzvwmarker7"

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import psutil
 import pytest
 
-from wipecheck.drive.waiting import wait_until
+from wipecheck.host.waiting import wait_until
 
 DECLARATION = "from wipecheck.pytest_plugin import Runs\ntest_delete = Runs({})\n"
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Literal
 
-from ..drive.terminal import squeezed
-from ..evidence.log import Evidence, Observation
-from ..evidence.observations import Record, TurnState
-from ..report.text import counted
+from ..core.events import Record, TurnState
+from ..core.history import Event, History
+from ..core.text import counted, squeezed
 from .check import Check, Result, failed, failed_if_any, listed, passed, unknown
 from .delete import not_deleted
 
@@ -26,7 +25,7 @@ _SUMMARY_LINE = re.compile(
 )
 
 
-class Exited(Observation):
+class Exited(Event):
     """One exit of the client. `printed` is what the screen gained from the exit key on."""
 
     case: str
@@ -49,7 +48,7 @@ class Exited(Observation):
     markers_after: list[str] = []
 
 
-class ReplyLost(Observation):
+class ReplyLost(Event):
     """The service's own view of a delete whose reply the client never got."""
 
     injected: bool
@@ -57,7 +56,7 @@ class ReplyLost(Observation):
     records: list[Record]
 
 
-class RecoveredLater(Observation):
+class RecoveredLater(Event):
     said: str
     confirmed: bool
     posts: int
@@ -105,7 +104,7 @@ def _faults(exited: Exited, lines: list[str], status: int = 0) -> Iterator[str]:
 
 
 def _summary(
-    evidence: Evidence, case: str, ending: Ending = "resume", *, final: bool, status: int = 0
+    evidence: History, case: str, ending: Ending = "resume", *, final: bool, status: int = 0
 ) -> Result:
     exited = evidence.one(Exited, case=case)
     if exited.usage is None or (exited.usage_after is None and ending in ("resume", "archived")):
@@ -125,7 +124,7 @@ def _worst(*results: Result) -> Result:
     return min(results, key=lambda result: ("fail", "unknown", "pass").index(result.status))
 
 
-def _cold_resume(evidence: Evidence) -> Result:
+def _cold_resume(evidence: History) -> Result:
     idle, went_on = (evidence.one(Exited, case=case).usage or {} for case in ("resumed", "continued"))
     result = _worst(_summary(evidence, "resumed", final=False), _summary(evidence, "continued", final=True))
     calls = [usage.get("reported_calls", 0) + usage.get("unreported_calls", 0) for usage in (idle, went_on)]
@@ -134,7 +133,7 @@ def _cold_resume(evidence: Evidence) -> Result:
     return result
 
 
-def _stored_usage(evidence: Evidence) -> Result:
+def _stored_usage(evidence: History) -> Result:
     exited = evidence.one(Exited, case="live")
     if exited.usage is None:
         return unknown("The service gave no usage totals to compare with.")
@@ -145,25 +144,25 @@ def _stored_usage(evidence: Evidence) -> Result:
     return passed(f"All {len(exited.usage)} counts equal the service's.")
 
 
-def _empty(evidence: Evidence) -> Result:
+def _empty(evidence: History) -> Result:
     exits = [evidence.one(Exited, case=case) for case in ("empty /exit", "empty Ctrl+D")]
     return failed_if_any(
         (fault for each in exits for fault in _faults(each, [])), "No summary, by either exit."
     )
 
 
-def _deleted(evidence: Evidence) -> Result:
+def _deleted(evidence: History) -> Result:
     return not_deleted(evidence, "root") or _summary(evidence, "deleted", "deleted", final=True)
 
 
-def _unreported(evidence: Evidence) -> Result:
+def _unreported(evidence: History) -> Result:
     usage = evidence.one(Exited, case="unreported").usage
     if usage and not usage.get("unreported_calls"):
         return failed("The provider reported no usage for a call, but the service counts none as unreported.")
     return _summary(evidence, "unreported", final=True)
 
 
-def _cache_unknown(evidence: Evidence) -> Result:
+def _cache_unknown(evidence: History) -> Result:
     usage = evidence.one(Exited, case="cache unknown").usage or {}
     if (cached := usage.get("cached_input_tokens")) is not None:
         return failed(
@@ -172,7 +171,7 @@ def _cache_unknown(evidence: Evidence) -> Result:
     return _summary(evidence, "cache unknown", final=True)
 
 
-def _not_lost(evidence: Evidence) -> Result | None:
+def _not_lost(evidence: History) -> Result | None:
     lost = evidence.one(ReplyLost)
     if not lost.injected:
         return unknown("The proxy never got to lose a reply.")
@@ -181,11 +180,11 @@ def _not_lost(evidence: Evidence) -> Result | None:
     return None
 
 
-def _undecided(evidence: Evidence) -> Result:
+def _undecided(evidence: History) -> Result:
     return _not_lost(evidence) or _summary(evidence, "undecided", "pending", final=False)
 
 
-def _recovered(evidence: Evidence) -> Result:
+def _recovered(evidence: History) -> Result:
     if doubt := _not_lost(evidence):
         return doubt
     later = evidence.one(RecoveredLater)
@@ -197,7 +196,7 @@ def _recovered(evidence: Evidence) -> Result:
     return failed_if_any(problems, "A new process finished it with no second POST, and no record is left.")
 
 
-def _style(evidence: Evidence) -> Result:
+def _style(evidence: History) -> Result:
     hints = [exited for exited in evidence.some(Exited) if exited.hint_coloured is not None]
     problems = ["The resume command is bold." for exited in hints if exited.hint_bold]
     problems += [
@@ -210,14 +209,14 @@ def _style(evidence: Evidence) -> Result:
     return failed_if_any(problems, "Coloured and not bold; plain under NO_COLOR.")
 
 
-def _cursor(evidence: Evidence) -> Result:
+def _cursor(evidence: History) -> Result:
     exits = evidence.some(Exited)
     if hidden := [exited.case for exited in exits if not exited.cursor_visible]:
         return failed(f"The cursor stayed hidden after these exits: {listed(hidden)}.")
     return passed(f"Visible after {counted(len(exits), 'exit')}.")
 
 
-def _scrollback(evidence: Evidence) -> Result:
+def _scrollback(evidence: History) -> Result:
     exits = evidence.some(Exited)
     if cleared := [exited.case for exited in exits if exited.cleared_screen]:
         return failed(f"These exits cleared the screen or the scrollback: {listed(cleared)}.")
@@ -233,7 +232,7 @@ def alias_check(name: str, keys: str, status: int) -> Check:
     return _check(f"exit.{name}", expected, partial(_summary, case=keys, final=False, status=status))
 
 
-def _check(name: str, expected: str, judge: Callable[[Evidence], Result]) -> Check:
+def _check(name: str, expected: str, judge: Callable[[History], Result]) -> Check:
     return Check(f"summary.{name}", expected, judge)
 
 

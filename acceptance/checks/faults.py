@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..errors import NotObserved
-from ..evidence.log import Evidence, Observation
-from ..evidence.observations import Answer, Record
+from ..core.errors import NotObserved
+from ..core.events import Answer, Record
+from ..core.history import Event, History
 from .check import Check, Result, Status, failed_if_any, listed, passed, unknown
 
 When = Literal["before", "fault", "recovery", "repeat", "restart", "end"]
@@ -40,7 +40,7 @@ class Standing(BaseModel):
         return lost
 
 
-class FaultState(Observation):
+class FaultState(Event):
     """Where things stood at one moment of one fault. A field is None where it does not apply."""
 
     check: str
@@ -62,7 +62,7 @@ class FaultState(Observation):
     takes_turns: bool | None = None
 
 
-class FaultFired(Observation):
+class FaultFired(Event):
     """`how` tells what was seen of the fault, or why it did not fire."""
 
     session: str
@@ -73,7 +73,7 @@ class FaultFired(Observation):
 class Trial:
     """One session's way through one fault."""
 
-    def __init__(self, evidence: Evidence, session: str) -> None:
+    def __init__(self, evidence: History, session: str) -> None:
         self.evidence = evidence
         self.session = session
         self.states = evidence.some(FaultState, session=session)
@@ -100,7 +100,7 @@ def fault_check(name: str, expected: str, *rules: Rule) -> Check:
     return Check(check, expected, partial(_judge, check=check, rules=[_honest, _harmless, *rules]))
 
 
-def _judge(evidence: Evidence, check: str, rules: list[Rule]) -> Result:
+def _judge(evidence: History, check: str, rules: list[Rule]) -> Result:
     # A session is tried again only when its fault did not fire, so the last for each store counts.
     sessions = {state.subject: state.session for state in evidence.some(FaultState, check=check)}
     results: list[tuple[Status, str]] = []

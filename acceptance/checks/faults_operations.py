@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ..drive.terminal import squeezed
-from ..evidence.log import Observation
+from ..core.history import Event
+from ..core.text import squeezed
 from .check import listed
 from .exit_summary import Usage, usage_line
 from .faults import Trial, fault_check
 
 
-class TakenOver(Observation):
+class TakenOver(Event):
     session: str
     # Why the turn did not complete, if it did not.
     cut: str
@@ -20,7 +20,7 @@ class TakenOver(Observation):
     usage_in_step: bool
 
 
-class Left(Observation):
+class Left(Event):
     """The client's exit status, and its whole terminal afterwards."""
 
     session: str

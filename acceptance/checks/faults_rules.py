@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..drive.terminal import squeezed
-from ..evidence.observations import Cause, Exchange, ModelRequest
+from ..core.events import Cause, Exchange, ModelRequest
+from ..core.text import squeezed
 from .check import listed
 from .faults import FaultState, Rule, Tolerated, Trial, When
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from ..errors import ExitStatus, UsageError
-from ..output import echo
+from ..core.errors import ExitStatus, UsageError
+from ..core.output import echo
+from ..core.report import FORMAT, Report
+from ..core.text import counted, one_line
 from ..report.changes import KINDS, Change, changes
-from ..report.model import FORMAT, Report
-from ..report.text import counted, one_line
 
 _COLOURS = {"new": "red", "undecided": "yellow", "fixed": "green", "unchanged": None}
 

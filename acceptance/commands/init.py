@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from ..errors import ExitStatus, UsageError
-from ..output import echo
+from ..core.errors import ExitStatus, UsageError
+from ..core.output import echo
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,7 +18,7 @@ def command(file: Path) -> int:
         raise UsageError(f"{file} is a folder. Name a file, such as {file / 'my-agent.toml'}.")
     if file.suffix.lower() != ".toml":
         file = file.with_name(f"{file.name}.toml")
-    starter = (files("wipecheck.targets.declared") / "starter.toml").read_bytes()
+    starter = (files("wipecheck.drivers.target_file") / "starter.toml").read_bytes()
     try:
         with file.open("xb") as new:
             new.write(starter)

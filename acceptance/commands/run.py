@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 import click
 from click.core import ParameterSource
 
-from ..errors import ExitStatus, UsageError
-from ..output import echo_json
-from ..run.entrypoint import parse_entrypoint
-from ..run.options import Options
+from ..core.errors import ExitStatus, UsageError
+from ..core.options import Options
+from ..core.output import echo_json
+from ..host.entrypoint import parse_entrypoint
 from . import loading, refuse_windows
 
 _EPILOG = """\b
@@ -54,6 +54,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=Tru
     "--timeout", type=click.FloatRange(0.1, 86400), metavar="SECONDS", help="The longest single wait."
 )
 @click.option("--only", multiple=True, metavar="CHECK", help="Run just the part that holds this check.")
+@click.option("--require", multiple=True, metavar="CHECK", help="A skip of this check is unknown.")
+@click.option("--jobs", type=click.IntRange(1, 64), metavar="N", help="How many cases run at once.")
 @click.option("--verify", "verifying", is_flag=True, help="Repeat the local checks of the run in DIR.")
 @click.option("--cleanup", is_flag=True, help="Delete the sessions and the sandbox of the run in DIR.")
 @click.option("--interrupt-turns", is_flag=True, help="With --cleanup: first end the run's active turns.")
@@ -66,9 +68,9 @@ def command(
     # Late, so that --help works where the harness cannot be loaded.
     with loading():
         from ..report import console
-        from ..run.cleanup import clean_up
-        from ..run.execute import execute
-        from ..run.verify import verify
+        from ..runner.cleanup import clean_up
+        from ..runner.execute import execute
+        from ..runner.verify import verify
     if cleanup:
         clean_up(_existing_run(directory, "cleanup", "interrupt_turns"), interrupt_turns=interrupt_turns)
         echo_json({"stage": "test_sessions_cleaned", "test_sessions_cleaned": True})

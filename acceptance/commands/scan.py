@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from ..errors import ExitStatus, UsageError
-from ..output import echo, echo_json
-from ..report.text import counted
+from ..core.errors import ExitStatus, UsageError
+from ..core.output import echo, echo_json
+from ..core.text import counted
 from ..scan.files import SEPARATOR
 from ..scan.limits import MIB
 from ..scan.matcher import matcher_for

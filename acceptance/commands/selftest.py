@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from ..errors import ExitStatus, UsageError
-from ..output import echo, echo_json
-from ..report.text import counted, log_lines
+from ..core.errors import ExitStatus, UsageError
+from ..core.output import echo, echo_json
+from ..core.text import counted, log_lines
 from ..selftest.catalogue import Defect, all_defects, missing_for, select
 from ..selftest.results import Results, as_expected, gather
 from ..selftest.trials import Trial, plan_trials, run_trials

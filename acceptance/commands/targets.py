@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from ..drive.process import Process
-from ..errors import ExitStatus, Stalled, UsageError
-from ..output import echo
-from ..report.text import one_line
-from ..run.namespaces import seal_network
-from ..run.options import Options
-from ..targets.base import Target, version_in
-from ..targets.registry import load_target, target_names
+from ..core.errors import ExitStatus, Stalled, UsageError
+from ..core.options import Options
+from ..core.output import echo
+from ..core.text import one_line
+from ..drivers.base import Target, version_in
+from ..host.namespaces import seal_network
+from ..host.process import Process
+from ..runner.registry import load_target, target_names
 
 _HEADINGS = ("Target", "Installed", "Version", "Tested", "To install")
 

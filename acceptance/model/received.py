@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote, unquote_to_bytes
 
-from ..evidence.observations import ModelRequest
+from ..core.events import ModelRequest
 from .script import Turn
 
 _CREDENTIAL = re.compile(r"authorization|api-?key|cookie")

@@ -15,7 +15,7 @@ from typing import Any
 
 import pytest
 
-from ..run.directory import DEFAULT_PARENT
+from ..host.directory import DEFAULT_PARENT
 from .launch import Outcome, lost
 
 Send = Callable[[tuple[str, Any]], None]

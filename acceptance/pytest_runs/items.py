@@ -11,10 +11,10 @@ import click
 import pytest
 
 from ..commands.run import command, options_from
-from ..errors import UsageError
+from ..core.errors import UsageError
 from ..pytest_plugin import CHANNEL, SNAPSHOT_UPDATE, Runs
-from ..scenarios.plan import plan_for
-from ..targets.registry import load_target
+from ..runner.planning import plan_of
+from ..runner.registry import load_target
 from .broker import broker_of
 from .launch import Job, Outcome, launch, lost
 
@@ -44,7 +44,7 @@ class RunCollector(pytest.Collector):
                 if any(flags[name] for name in _OURS):
                     raise UsageError("Leave out --directory, --verify, --cleanup and --pause-before-delete.")
                 options = options_from(flags)
-                checks = plan_for(load_target(options), options).checks
+                checks = plan_of(load_target(options), options).checks
         except UsageError as error:
             raise self.CollectError(f"{self.name}: {error}") from None
         except click.ClickException as error:

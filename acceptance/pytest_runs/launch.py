@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
+from ..core.report import Report
+from ..core.text import log_line, log_lines
 from ..report.explain import explanation
-from ..report.model import Report
-from ..report.text import log_line, log_lines
 
 _RED = ("fail", "unknown")
 _KEPT = ("*.json", "*.html", "*.xml", "*.md", "*.toml", "evidence/**/*")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .model import CheckResult, Report
+from ..core.report import CheckResult, Report
 
 Kind = Literal["new", "undecided", "fixed", "unchanged"]
 KINDS: tuple[Kind, ...] = ("new", "undecided", "fixed", "unchanged")

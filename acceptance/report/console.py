@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import click
 
-from ..output import echo
+from ..core.output import echo
+from ..core.report import Report
+from ..core.text import log_line, log_lines
 from .explain import explanation
-from .model import Report
-from .text import log_line, log_lines
 
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow", "warn": "yellow", "skip": "bright_black"}
 _LINE = 110

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .leaks import leaks
-from .model import CheckResult, Report
-from .text import log_line, log_lines
+from ..core.leaks import leaks
+from ..core.report import CheckResult, Report
+from ..core.text import log_line, log_lines
 
 _MOST_LEAKS = 20
 

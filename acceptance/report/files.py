@@ -1,11 +1,13 @@
-"""Writes the results into the run directory."""
+"""The files that hold the results."""
 
 import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from ..run.context import Run
+from ..core.history import History
+from ..core.report import Report
 from .junit import as_junit
 from .markdown import as_markdown
-from .model import Report
 from .page.render import as_html
 
 
@@ -14,12 +16,11 @@ def as_json(report: Report) -> str:
     return json.dumps(report.model_dump(mode="json"), indent=2).replace("{\n  ", "{", 1) + "\n"
 
 
-def write_reports(run: Run, report: Report) -> None:
-    run.directory.write("report.json", as_json(report))
-    run.directory.write("junit.xml", as_junit(report))
-    run.directory.write("summary.md", as_markdown(report))
+def report_files(report: Report, history: History, redact: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+    """Each file's name and text."""
+    yield "report.json", as_json(report)
+    yield "junit.xml", as_junit(report)
+    yield "summary.md", as_markdown(report)
     if report.accepting_entries:
-        run.directory.write("known-entries.toml", report.accepting_entries)
-    run.directory.write(
-        "report.html", as_html(report, run.evidence(), run.directory.path, run.secrets.redact)
-    )
+        yield "known-entries.toml", report.accepting_entries
+    yield "report.html", as_html(report, history, Path(report.directory), redact)

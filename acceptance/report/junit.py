@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ..core.report import Report
+from ..core.text import one_line
 from .explain import explanation
-from .model import Report
-from .text import one_line
 
 _ELEMENTS = {"fail": "failure", "unknown": "error", "skip": "skipped"}
 

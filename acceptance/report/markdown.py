@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..known.general import any_spelling
-from .leaks import leaks
-from .model import CheckResult, Report
-from .text import one_line, printable, shortened
+from ..core.leaks import leaks
+from ..core.normalize import any_spelling
+from ..core.report import CheckResult, Report
+from ..core.text import one_line, printable, shortened
 
 _MOST_CHECKS = 12
 _MOST_LEAKS = 8

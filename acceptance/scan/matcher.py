@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from ..errors import UsageError
+from ..core.errors import UsageError
 from .blob import CHUNK, Blob
 from .decoder import Decoder
 from .encodings import ENCODINGS, escapes, runs, wide

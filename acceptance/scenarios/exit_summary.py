@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ..checks import exit_summary as checks
 from ..checks.exit_summary import Exited, RecoveredLater, ReplyLost
-from ..errors import Stalled, Unsupported
+from ..core.errors import Stalled, Unsupported
+from ..core.manifest import Session
+from ..host.host import Host
 from ..model.script import Usage
-from ..run.context import Run
 from ..run.look import read_records
-from ..run.manifest import Session
 from .case import Case
 from .talk import delete_calls, holding, new_turn, note_deleted, say
 
@@ -82,7 +82,7 @@ class _Story:
         self.used: Session | None = None
         self.root_before: Before | None = None
 
-    def after_turns(self, run: Run) -> None:
+    def after_turns(self, run: Host) -> None:
         session = run.new_session("probe", "summary")
         with holding(run, conversation := self.exits.open(session)):
             say(run, conversation, new_turn(run, session))
@@ -95,7 +95,7 @@ class _Story:
         self.record(run, exited)
         self.used = session
 
-    def used_session(self, run: Run) -> Session:
+    def used_session(self, run: Host) -> Session:
         """One session with a past serves every case that only resumes it."""
         if not self.used:
             session = run.new_session("probe", "summary")
@@ -104,14 +104,14 @@ class _Story:
             self.used = session
         return self.used
 
-    def leave_by(self, run: Run, alias: Alias) -> None:
+    def leave_by(self, run: Host, alias: Alias) -> None:
         conversation = self.exits.resume(self.used_session(run), columns=alias.columns, colour=alias.colour)
         with holding(run, conversation):
             exited = self.leave(alias.keys, conversation, alias.keys)
         exited.colour_allowed = alias.colour
         self.record(run, exited)
 
-    def cold_resume(self, run: Run) -> None:
+    def cold_resume(self, run: Host) -> None:
         session = self.used_session(run)
         with holding(run, conversation := self.exits.resume(session)):
             self.record(run, self.leave("resumed", conversation, "/quit"))
@@ -119,16 +119,16 @@ class _Story:
             say(run, conversation, new_turn(run, session, "resumed"))
             self.record(run, self.leave("continued", conversation, "/quit"))
 
-    def archive(self, run: Run) -> None:
+    def archive(self, run: Host) -> None:
         with holding(run, conversation := self.exits.resume(self.used_session(run))):
             self.record(run, self.leave("archived", conversation, "/archive"))
 
-    def empty(self, run: Run) -> None:
+    def empty(self, run: Host) -> None:
         for keys in ("/exit", "Ctrl+D"):
             with holding(run, conversation := self.exits.open(run.new_session("probe", "empty"))):
                 self.record(run, self.leave(f"empty {keys}", conversation, keys))
 
-    def with_provider(self, run: Run, case: str, reports: list[Usage]) -> None:
+    def with_provider(self, run: Host, case: str, reports: list[Usage]) -> None:
         if not run.target.scripted:
             raise Unsupported("A real provider cannot be made to leave counts out.")
         session = run.new_session("probe", case.replace(" ", "-"))
@@ -141,15 +141,15 @@ class _Story:
         exited.fully_reported = False
         self.record(run, exited)
 
-    def before_the_delete(self, run: Run) -> None:
+    def before_the_delete(self, run: Host) -> None:
         self.root_before = self.exits.before(self.exits.root)
 
-    def after_the_delete(self, run: Run) -> None:
+    def after_the_delete(self, run: Host) -> None:
         if not self.root_before or self.exits.root.alive:
             raise Stalled("The client did not exit after the root's delete, so there is no summary to read.")
         self.record(run, self.exits.exited("deleted", self.exits.root, self.root_before))
 
-    def lost_reply(self, run: Run) -> None:
+    def lost_reply(self, run: Host) -> None:
         session = run.new_session("probe", "lost-reply")
         assert run.target.service
         with holding(run, conversation := self.exits.open(session)):
@@ -180,6 +180,6 @@ class _Story:
         exited.usage_after = self.exits.usage(conversation.session)
         return exited
 
-    def record(self, run: Run, exited: Exited) -> None:
+    def record(self, run: Host, exited: Exited) -> None:
         run.record(exited)
-        self.exits.note(run.evidence().all(Exited))
+        self.exits.note(run.history().all(Exited))

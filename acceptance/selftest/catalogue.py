@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from ..errors import UsageError, WipecheckError
-from ..run.options import Options
-from ..targets.registry import load_target
+from ..core.errors import UsageError, WipecheckError
+from ..core.options import Options
+from ..runner.registry import load_target
 
 RunKind = Literal["deletion", "exit-summary", "faults"]
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ..checks.judge import Verdict, verdict
-from ..checks.presence import PLANTED
-from ..errors import ExitStatus
+from ..core.errors import ExitStatus
+from ..core.verdicts import Verdict, verdict
 from .trials import Trial
 
 
@@ -44,8 +43,8 @@ def defect_result(trial: Trial) -> DefectResult:
     failed = [check.id for check in checks if check.status == "fail"]
     # This check cannot fail. It is also unknown in a run that stopped early, which catches nothing.
     unknown = [check.id for check in checks if check.status == "unknown"]
-    if PLANTED.id in unknown and trial.report and not trial.report.stopped:
-        failed.insert(0, PLANTED.id)
+    if "markers.planted" in unknown and trial.report and not trial.report.stopped:
+        failed.insert(0, "markers.planted")
     said = [f"{check.status}: {check.detail}" for check in checks if check.id == expected]
     return DefectResult(
         name=trial.defect.name,

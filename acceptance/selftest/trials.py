@@ -11,8 +11,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from .. import cli
-from ..report.model import Report
-from ..run import execute as _loaded_once_for_all_runs  # noqa: F401
+from ..core.report import Report
+from ..runner import execute as _loaded_once_for_all_runs  # noqa: F401
 from .catalogue import Defect, RunKind
 
 _FLAGS: dict[RunKind, list[str]] = {

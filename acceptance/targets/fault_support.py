@@ -4,16 +4,16 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from ..drive.injection import Fault
-from ..drive.proxy import Proxy
-from ..errors import Stalled, Unsupported
-from ..evidence.observations import Answer, Exchange
+from ..core.errors import Stalled, Unsupported
+from ..core.events import Answer, Exchange
+from ..core.manifest import Session
+from ..host.injection import Fault
+from ..host.proxy import Proxy
 from ..model.script import Turn
-from ..run.manifest import Session
 
 if TYPE_CHECKING:
-    from ..scenarios.case import Case
-    from .base import Conversation, Target
+    from ..core.case import Case
+    from ..drivers.base import Conversation, Target
 
 Move = Literal["state_folder", "time_zone"]
 SERVER_ERROR = "internal_error"

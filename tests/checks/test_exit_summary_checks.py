@@ -5,7 +5,7 @@ import pytest
 from wipecheck.checks import exit_summary as checks
 from wipecheck.checks.exit_summary import Exited, RecoveredLater, ReplyLost
 from wipecheck.checks.judge import judge
-from wipecheck.evidence.observations import Record, TurnState
+from wipecheck.core.events import Record, TurnState
 
 SID = "sid_abc_def_012345"
 REQUEST = "delete_" + "a" * 24

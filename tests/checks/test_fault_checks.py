@@ -5,8 +5,8 @@ import pytest
 from wipecheck.checks import faults_rules as rules
 from wipecheck.checks.faults import FaultFired, FaultState, Standing, fault_check
 from wipecheck.checks.judge import judge
-from wipecheck.evidence.observations import Answer, Record, StepEnded
-from wipecheck.run.manifest import Session
+from wipecheck.core.events import Answer, Record, StepEnded
+from wipecheck.core.manifest import Session
 
 FILE, ROW = Record(session="probe", path="probe.jsonl"), Record(session="probe", path="state.db")
 WHOLE = Standing(records=[FILE, ROW], markers=["m"], turns=["t"])

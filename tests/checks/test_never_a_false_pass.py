@@ -10,24 +10,24 @@ from wipecheck.checks.menu import menu_checks
 from wipecheck.checks.presence import PLANTED
 from wipecheck.checks.residue import residue_checks
 from wipecheck.checks.service import service_checks
-from wipecheck.evidence.observations import (
+from wipecheck.core.events import (
     Answer,
     DeleteAnswered,
     DeleteStarted,
     Frame,
     Listed,
-    Look,
+    Match,
     Record,
     Resumed,
     RunStopped,
-    Sighting,
+    Scanned,
     StepEnded,
     TurnState,
     TurnStates,
     Unread,
 )
-from wipecheck.run.manifest import Session
-from wipecheck.targets.base import Kept
+from wipecheck.core.manifest import Session
+from wipecheck.drivers.base import Kept
 
 ROOT = Session(role="root", name="root", ids=["r"], markers={"prompt": "p", "reply": "a"})
 CONTROL = Session(role="control", name="control", ids=["c"], markers={"prompt": "x", "reply": "y"})
@@ -39,9 +39,9 @@ GONE, LIVE, RECOVERABLE = residue_checks("root", KEPT)
 
 
 def look(markers="", *, path="home/log", kind="live", when="later", recorded=(), unreadable=False):
-    return Look(
+    return Scanned(
         when=when,
-        sightings=[Sighting(marker=marker, path=path, location="line 1", kind=kind) for marker in markers],
+        matches=[Match(marker=marker, path=path, location="line 1", kind=kind) for marker in markers],
         records=[Record(session=name, path=path) for name in recorded],
         unreadable=[Unread(path="home/locked", reason="Permission denied")] * unreadable,
     )

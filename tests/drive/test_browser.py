@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from wipecheck.drive.browser import Browser
-from wipecheck.errors import Stalled
+from wipecheck.core.errors import Stalled
+from wipecheck.host.browser import Browser
 from wipecheck.scan import scan_tree
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wipecheck.drive.escapes import Splitter, without_escapes
-from wipecheck.drive.screen import Screen
+from wipecheck.core.escapes import Splitter, without_escapes
+from wipecheck.core.screen import Screen
 
 INVISIBLE = [
     *(

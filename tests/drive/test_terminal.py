@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from wipecheck.drive.cast import Cast
-from wipecheck.drive.process import Process
-from wipecheck.drive.terminal import ENTER, Terminal
-from wipecheck.errors import Stalled
-from wipecheck.run.secrets import Secrets
+from wipecheck.core.errors import Stalled
+from wipecheck.host.cast import Cast
+from wipecheck.host.process import Process
+from wipecheck.host.secrets import Secrets
+from wipecheck.host.terminal import ENTER, Terminal
 
 
 @pytest.fixture

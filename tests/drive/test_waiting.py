@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from wipecheck.drive import waiting
-from wipecheck.drive.waiting import patience, poll
+from wipecheck.host.waiting import grace_period, poll
 from wipecheck.scenarios.talk import await_shown
 
 
@@ -43,7 +43,7 @@ def test_it_gives_up_just_after_the_deadline(clock):
 
 @pytest.mark.parametrize(("timeout", "seconds"), [(2, 2), (30, 10), (120, 20), (600, 100)])
 def test_patience_grows_with_the_timeout(timeout, seconds):
-    assert patience(timeout) == seconds
+    assert grace_period(timeout) == seconds
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from wipecheck.checks.check import Check, failed_if_any, skipped, unknown
-from wipecheck.evidence.observations import RunStopped, StepEnded, Unread
+from wipecheck.core.events import RunStopped, StepEnded, Unread
 
 LOG = ("prompt", "home/logs/{id}.log", "line 3")
 FREED = ("reply", "home/state.db", "free page 3", "recoverable")

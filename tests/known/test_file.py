@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wipecheck.errors import UsageError
-from wipecheck.known.file import MAX_BYTES, read_known
+from wipecheck.core.errors import UsageError
+from wipecheck.oracle.known.file import MAX_BYTES, read_known
 
 SAMPLE = """\
 # Accepted for this release.

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from wipecheck.checks.check import Finding
-from wipecheck.known.general import General
-from wipecheck.run.manifest import Manifest, Session, TargetFacts
+from wipecheck.core.manifest import Manifest, Session, TargetFacts
+from wipecheck.core.normalize import Normalizer
 
 MARKER = "qjzfmlkaqzfdolbmcvj0"
 ROOT = Session(role="root", name="root", ids=["sid_tqmcl_mygtlp_ab", "default"], markers={"title": MARKER})
-general = General(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT]), Path("/srv/ci/run-7"))
+general = Normalizer(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT]), Path("/srv/ci/run-7"))
 
 
 @pytest.mark.parametrize(

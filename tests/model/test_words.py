@@ -3,9 +3,9 @@ import subprocess
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wipecheck.core.manifest import new_marker
 from wipecheck.model.script import Shell, Spawn, Turn, printing
 from wipecheck.model.words import from_words, to_words
-from wipecheck.run.manifest import new_marker
 
 markers = st.from_regex(r"[a-z]{19}[0-9]", fullmatch=True)
 commands = st.lists(st.builds(Shell, st.text("ab '%\\;>[].", min_size=1)), max_size=3)

@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from wipecheck.drive.proxy import Proxy, ProxySettings
+from wipecheck.host.proxy import Proxy, ProxySettings
 
 MARKER = "abcdefghijklmnopqrs1"
 KEY = 'real"key'

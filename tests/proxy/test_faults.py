@@ -8,11 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from wipecheck.drive.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, Fault
-from wipecheck.drive.proxy import Proxy, ProxySettings
-from wipecheck.drive.waiting import wait_until
-from wipecheck.errors import Stalled
-from wipecheck.run.manifest import Session
+from wipecheck.core.errors import Stalled
+from wipecheck.core.manifest import Session
+from wipecheck.host.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, Fault
+from wipecheck.host.proxy import Proxy, ProxySettings
+from wipecheck.host.waiting import wait_until
 
 OURS = Session(role="probe", name="ours", ids=["sid_ours"])
 RECEIPT = {"sid": "sid_ours", "targets": ["a", "b"]}

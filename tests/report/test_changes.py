@@ -3,8 +3,8 @@ from click.testing import CliRunner
 
 from wipecheck.checks.check import Check, failed, passed, skipped, unknown
 from wipecheck.commands.compare import command
-from wipecheck.errors import UsageError
-from wipecheck.evidence.observations import Unread
+from wipecheck.core.errors import UsageError
+from wipecheck.core.events import Unread
 from wipecheck.report.changes import changes
 
 LOG = ("prompt", "home/logs/{id}.log", "line 3")

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 from markdown_it import MarkdownIt
 
 from wipecheck.checks.check import Check, Result, failed, passed, skipped, unknown
-from wipecheck.evidence.observations import RunStopped
+from wipecheck.core.events import RunStopped
 from wipecheck.report.junit import as_junit
 
 NAMES = ("report.json", "report.html", "junit.xml", "summary.md", "known-entries.toml")

@@ -9,14 +9,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from wipecheck.checks.check import Check, failed
-from wipecheck.evidence.log import Observation
-from wipecheck.evidence.observations import Exchange, Frame, Recording, RunStopped
+from wipecheck.core.events import Exchange, Frame, Recording, RunStopped
+from wipecheck.core.history import Event
 
 HOSTILE = "</pre></title><script>window.owned=1</script><img src=x onerror='window.owned=1'>"
 LOG = ("prompt", "home/logs/{id}.log")
 
 
-class Novelty(Observation):
+class Novelty(Event):
     said: str
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from wipecheck.drive.waiting import wait_until
-from wipecheck.run.manifest import Manifest, StartedProcess, TargetFacts
+from wipecheck.core.manifest import Manifest, StartedProcess, TargetFacts
+from wipecheck.host.waiting import wait_until
 
 
 def program(folder, body):

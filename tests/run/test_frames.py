@@ -8,15 +8,14 @@ import pytest
 
 from wipecheck.checks.judge import judge
 from wipecheck.checks.menu import menu_checks
-from wipecheck.errors import UsageError
-from wipecheck.evidence.observations import Frame
-from wipecheck.run.context import Run
-from wipecheck.run.directory import RunDirectory
-from wipecheck.run.frames import BUNDLED, record_frame
-from wipecheck.run.manifest import Manifest, Session, TargetFacts
-from wipecheck.run.options import Options
-from wipecheck.run.preflight import preflight
-from wipecheck.targets.registry import load_target
+from wipecheck.core.errors import UsageError
+from wipecheck.core.events import Frame
+from wipecheck.core.manifest import Manifest, Session, TargetFacts
+from wipecheck.core.options import Options
+from wipecheck.host.directory import RunDirectory
+from wipecheck.host.frames import BUNDLED, record_frame
+from wipecheck.runner.preflight import preflight
+from wipecheck.runner.registry import load_target
 
 FRAME = "  Delete?\n\n› 1. No\n"
 
@@ -36,7 +35,7 @@ def compare(tmp_path, baseline):
         run = Run(RunDirectory.create(tmp_path / "run", "mind"), manifest, load_target(options))
         for frame in frames:
             record_frame(run, "menu", frame.replace("SANDBOX", str(run.sandbox.path)))
-        return judge(menu_checks(["menu"])[0], run.evidence(), strict=False)
+        return judge(menu_checks(["menu"])[0], run.history(), strict=False)
 
     return result
 
@@ -117,7 +116,7 @@ def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(evidence_of, te
 def test_pytest_writes_reads_and_diffs_the_same_files_as_a_run(compare, baseline, tmp_path):
     def session(shown, *flags):
         (tmp_path / "test_menu.py").write_text(
-            "from wipecheck.run.frame_extension import FrameExtension\n"
+            "from wipecheck.host.frame_extension import FrameExtension\n"
             "class Menus(FrameExtension):\n"
             "    snapshot_dirname = 'baselines/mind'\n"
             "def test_menu(snapshot):\n"
@@ -137,7 +136,8 @@ def test_pytest_writes_reads_and_diffs_the_same_files_as_a_run(compare, baseline
 
 def test_no_command_loads_syrupy_before_it_is_needed():
     code = (
-        "import sys, wipecheck.cli, wipecheck.commands.scan, wipecheck.run.execute, wipecheck.run.verify\n"
+        "import sys, wipecheck.cli, wipecheck.commands.scan, wipecheck.runner.execute\n"
+        "import wipecheck.runner.verify\n"
         "print(*{'syrupy', 'pytest'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "\n"

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from wipecheck.run.frame_extension import FrameExtension
-from wipecheck.run.frames import BUNDLED
+from wipecheck.host.frame_extension import FrameExtension
+from wipecheck.host.frames import BUNDLED
 from wipecheck.run.look import digest
 from wipecheck.scan import scan_tree
 

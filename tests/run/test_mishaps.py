@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from wipecheck.run.manifest import Manifest, Session, TargetFacts
+from wipecheck.core.manifest import Manifest, Session, TargetFacts
 
 SHORT_RUN = ("--only", "delete.busy")
 
@@ -242,7 +242,7 @@ def test_a_damaged_report_is_not_compared(wipecheck, unsealed, copy, damage):
     assert "is not a wipecheck report" in last_line(ended)
 
 
-@pytest.mark.parametrize("line", [b'{"event": "Lo', b"\xff", b"[]", b"{}", b'{"event": "Look"}'])
+@pytest.mark.parametrize("line", [b'{"event": "Lo', b"\xff", b"[]", b"{}", b'{"event": "Scanned"}'])
 @pytest.mark.slow
 def test_a_damaged_event_is_named_by_its_line(wipecheck, copy, line):
     log = copy / "evidence" / "events.jsonl"

@@ -12,11 +12,11 @@ from pathlib import Path
 import httpx
 import pytest
 
-from wipecheck.drive.process import Process
+from wipecheck.core.options import Options
 from wipecheck.fixtures.mind.defects import load
-from wipecheck.run.options import Options
+from wipecheck.host.process import Process
+from wipecheck.runner.registry import load_target
 from wipecheck.scenarios.faults import fault_cases
-from wipecheck.targets.registry import load_target
 
 # Those that change the sandbox or the service, and so have something to put back.
 INVASIVE = [

@@ -5,13 +5,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from wipecheck.report.model import CheckResult, Report, Stop
-from wipecheck.run.options import Options
+from wipecheck.core.options import Options
+from wipecheck.core.report import CheckResult, Report, Stop
+from wipecheck.runner.registry import load_target
 from wipecheck.scenarios.plan import plan_for
 from wipecheck.selftest.catalogue import Defect, all_defects
 from wipecheck.selftest.results import gather
 from wipecheck.selftest.trials import Trial
-from wipecheck.targets.registry import load_target
 
 DOCS = Path(__file__).parents[2] / "docs"
 

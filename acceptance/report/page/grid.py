@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...evidence.log import Evidence
-from ...evidence.observations import DeleteAnswered, DeleteStarted, Look
-from ...known.general import General
-from ...run.manifest import Session
-from ..model import Report
+from ...core.events import DeleteAnswered, DeleteStarted, Scanned
+from ...core.history import History
+from ...core.manifest import Session
+from ...core.normalize import Normalizer
+from ...core.report import Report
 
 
 @dataclass
@@ -41,18 +41,19 @@ class Grid:
     complete: bool
 
 
-def grids(report: Report, evidence: Evidence, directory: Path) -> list[Grid]:
+def grids(report: Report, evidence: History, directory: Path) -> list[Grid]:
     """The root's, then one for each other deleted session that left text."""
-    manifest, looks = evidence.manifest, evidence.all(Look)
-    general = General(manifest, directory)
+    manifest, looks = evidence.manifest, evidence.all(Scanned)
+    general = Normalizer(manifest, directory)
     bystanders = [session for session in manifest.sessions if session.role in ("fork", "control")]
     starts = {started.session: started.line for started in reversed(evidence.all(DeleteStarted))}
     answered = {answer.session for answer in evidence.all(DeleteAnswered)}
     leaking = {finding.session for finding in report.findings}
 
     def grid(family: list[Session], others: list[Session], line: float) -> Grid:
-        before = [look for look in looks if look.line < line][-1:]
-        after = [look for look in looks if look.line > line]
+        own = [look for look in looks if look.sandbox == (family[0].sandbox if family else "")]
+        before = [look for look in own if look.line < line][-1:]
+        after = [look for look in own if look.line > line]
         return _grid(family, others, before, after, general)
 
     has_root = any(session.role == "root" for session in manifest.sessions)
@@ -64,14 +65,18 @@ def grids(report: Report, evidence: Evidence, directory: Path) -> list[Grid]:
 
 
 def _grid(
-    family: list[Session], others: list[Session], before: list[Look], after: list[Look], general: General
+    family: list[Session],
+    others: list[Session],
+    before: list[Scanned],
+    after: list[Scanned],
+    general: Normalizer,
 ) -> Grid:
     to_go = {session.name for session in family}
     rows: dict[str, dict[str, Cell]] = defaultdict(dict)
 
-    def cells(looks: Sequence[Look], sessions: list[Session]) -> Iterator[tuple[Cell, str, bool]]:
+    def cells(looks: Sequence[Scanned], sessions: list[Session]) -> Iterator[tuple[Cell, str, bool]]:
         owners = {marker: (s.name, channel) for s in sessions for channel, marker in s.markers.items()}
-        for seen in (seen for look in looks for seen in look.sightings if seen.marker in owners):
+        for seen in (seen for look in looks for seen in look.matches if seen.marker in owners):
             name, channel = owners[seen.marker]
             table = seen.location.partition(",")[0] if seen.location.startswith(("table ", "search ")) else ""
             place = general.path(seen.path) + (f" › {table}" if table else "")
@@ -80,7 +85,7 @@ def _grid(
     for cell, channel, _ in cells(before, [*family, *others]):
         cell.before.add(channel)
     # What a bystander says after the delete has no "before" to be compared with.
-    earlier = {seen.marker for look in before for seen in look.sightings}
+    earlier = {seen.marker for look in before for seen in look.matches}
     others = [
         s.model_copy(update={"markers": {c: marker for c, marker in s.markers.items() if marker in earlier}})
         for s in others

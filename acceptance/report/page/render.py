@@ -6,12 +6,12 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ...checks.judge import RUN_STOPPED
-from ...evidence.log import Evidence
-from ...evidence.observations import Frame
-from ..leaks import leaks
-from ..model import Report
-from ..text import counted, printable
+from ...core.events import Frame
+from ...core.history import History
+from ...core.leaks import leaks
+from ...core.report import Report
+from ...core.text import counted, printable
+from ...core.verdicts import RUN_STOPPED
 from .grid import grids
 from .screens import add_screens
 from .timeline import timeline
@@ -20,7 +20,7 @@ from .timeline import timeline
 MOST_ROWS = 200
 
 
-def as_html(report: Report, evidence: Evidence, directory: Path, redact: Callable[[str], str]) -> str:
+def as_html(report: Report, evidence: History, directory: Path, redact: Callable[[str], str]) -> str:
     def as_text(value: object) -> object:
         return value if isinstance(value, Markup) else printable(redact(str(value)))
 

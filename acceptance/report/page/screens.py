@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ...drive.screen import Screen
-from ...evidence.log import Evidence
-from ...evidence.observations import Recording
+from ...core.events import Recording
+from ...core.history import History
+from ...core.screen import Screen
 from .timeline import Picture, Step
 
 # A screen is worth seeing at these events too, since it is often gone by the step's end.
@@ -23,7 +23,7 @@ _MOMENTS = {
 _COLOURS = re.compile(r"\x1b\[[\d;:]*m")
 
 
-def add_screens(steps: list[Step], evidence: Evidence, directory: Path, redact: Callable[[str], str]) -> None:
+def add_screens(steps: list[Step], evidence: History, directory: Path, redact: Callable[[str], str]) -> None:
     step_of = {event["line"]: step for step in steps for event in step.events}
     for recording in evidence.all(Recording):
         path, own = directory / recording.path, step_of[recording.line]

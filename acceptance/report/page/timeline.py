@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ...evidence.log import Event, Evidence
-from ..text import counted, shortened
+from ...core.history import Entry, History
+from ...core.text import counted, shortened
 
 _LONGEST_TEXT = 400
 _NOT_SHOWN = {"event", "at", "step", "line"}
@@ -38,7 +38,7 @@ class Step:
     # Seconds of the clock, like every event's `at`.
     began: float
     ended: float
-    events: list[Event]
+    events: list[Entry]
     outcome: str = "done"
     reason: str = ""
     screen: str = ""
@@ -57,10 +57,10 @@ class Step:
         return not {event["line"] for event in self.events}.isdisjoint(lines)
 
 
-def timeline(evidence: Evidence, redact: Callable[[str], str]) -> list[Step]:
+def timeline(evidence: History, redact: Callable[[str], str]) -> list[Step]:
     steps: list[Step] = []
-    waiting: dict[str, list[Event]] = {}
-    for event in evidence.events:
+    waiting: dict[str, list[Entry]] = {}
+    for event in evidence.entries:
         if event["event"] == "StepEnded":
             name, at = event["name"], event["at"]
             own = [*waiting.pop(name, []), event]
@@ -88,11 +88,11 @@ def timeline(evidence: Evidence, redact: Callable[[str], str]) -> list[Step]:
     return steps
 
 
-def _fault(event: Event) -> str:
+def _fault(event: Entry) -> str:
     return str(event.get("injected") or "")
 
 
-def _describe(event: Event) -> str:
+def _describe(event: Entry) -> str:
     match event["event"]:
         case "Exchange":
             whose = ", ".join(dict.fromkeys(v for v in event["request"].values() if str(v).startswith("‹")))
@@ -100,8 +100,8 @@ def _describe(event: Event) -> str:
             return f"{event['sender']}: {event['method']} {event['path']} {whose} → {answer}"
         case "ModelRequest":
             return f"{event['route']} carries {', '.join(sorted(event['markers'])) or 'no marker'}"
-        case "Look":
-            counts = [counted(len(event["sightings"]), "sighting"), counted(len(event["records"]), "record")]
+        case "Scanned":
+            counts = [counted(len(event["matches"]), "sighting"), counted(len(event["records"]), "record")]
             return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
         case "DeleteStarted":
             return f"{event['session']}, by {event['way']}"
@@ -114,7 +114,7 @@ def _describe(event: Event) -> str:
     )
 
 
-def _named(event: Event, names: dict[str, str]) -> Event:
+def _named(event: Entry, names: dict[str, str]) -> Entry:
     """Ids and markers become the names of their sessions and channels."""
 
     def named(value: object) -> object:
@@ -124,4 +124,4 @@ def _named(event: Event, names: dict[str, str]) -> Event:
             return list(map(named, value))
         return names.get(value, value) if isinstance(value, str) else value
 
-    return event if event["event"] == "Look" else {key: named(value) for key, value in event.items()}
+    return event if event["event"] == "Scanned" else {key: named(value) for key, value in event.items()}

@@ -1,8 +1,8 @@
 """`--faults`: breaks the delete on purpose, each time on a session of its own."""
 
-from ...errors import UsageError
-from ...run.options import Options
-from ...targets.base import Target
+from ...core.errors import UsageError
+from ...core.options import Options
+from ...drivers.base import Target
 from ..case import Case
 from . import crashes, interaction, local, recovery, wire
 

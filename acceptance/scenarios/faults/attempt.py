@@ -6,17 +6,17 @@ from pathlib import Path
 
 from ...checks.check import Check
 from ...checks.faults import FaultFired, FaultState, Standing, When
-from ...drive.injection import Fault, Injection
-from ...drive.terminal import squeezed
-from ...drive.waiting import poll, wait_until
-from ...errors import NotResumed, Stalled, Unsupported
-from ...evidence.observations import Answer
+from ...core.errors import NotResumed, Stalled, Unsupported
+from ...core.events import Answer
+from ...core.manifest import Session
+from ...core.text import squeezed
+from ...drivers.base import BY_ID, Conversation
+from ...host.host import Host
+from ...host.injection import Fault, Injection
+from ...host.waiting import poll, wait_until
 from ...model.script import Shell, Spawn, Turn
 from ...model.words import to_words
-from ...run.context import Run
 from ...run.look import LONGEST_SETTLING, digest, require_in_sandbox
-from ...run.manifest import Session
-from ...targets.base import BY_ID, Conversation
 from ...targets.fault_support import NO_INTENT
 from ..case import Case
 from ..talk import ask_to_delete, delete_calls, new_turn, note_deleted, say
@@ -29,7 +29,7 @@ PATIENCES = (0.3, 3.0, 15.0)
 class Attempt:
     conversation: Conversation
 
-    def __init__(self, run: Run, check: str, cleanup: ExitStack) -> None:
+    def __init__(self, run: Host, check: str, cleanup: ExitStack) -> None:
         self.run, self.check, self.subject = run, check, ""
         self.support, self.way = run.target.faults, run.target.delete_ways[0]
         self.bystanders = [run.manifest.session("control")]
@@ -207,7 +207,7 @@ class Attempt:
 
 
 def fault_case(title: str, check: Check, play: Callable[[Attempt], object]) -> Case:
-    def whole(run: Run) -> None:
+    def whole(run: Host) -> None:
         with ExitStack() as cleanup:
             play(Attempt(run, check.id, cleanup))
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
-from ...drive.injection import HELD_REPLY, HELD_REQUEST, Fault
-from ...drive.terminal import squeezed
+from ...core.text import squeezed
+from ...host.injection import HELD_REPLY, HELD_REQUEST, Fault
 from ...run.look import read_records
 from ..case import Case
 from .attempt import Attempt, fault_case

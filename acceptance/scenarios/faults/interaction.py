@@ -2,11 +2,11 @@
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
-from ...drive.injection import HELD_REPLY, HELD_REQUEST
-from ...drive.terminal import CTRL_C, ENTER, Terminal
-from ...errors import Unsupported
+from ...core.errors import Unsupported
+from ...drivers.terminal_conversation import TerminalConversation
+from ...host.injection import HELD_REPLY, HELD_REQUEST
+from ...host.terminal import CTRL_C, ENTER, Terminal
 from ...run.look import watch
-from ...targets.terminal_conversation import TerminalConversation
 from .attempt import Attempt, fault_case
 
 # Keys that are rightly ignored give no sign to wait for.

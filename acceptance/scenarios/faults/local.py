@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
-from ...drive.injection import HELD_REPLY
-from ...errors import OpenElsewhere, Unsupported
-from ...evidence.observations import Answer
+from ...core.errors import OpenElsewhere, Unsupported
+from ...core.events import Answer
+from ...drivers.base import BY_ID
+from ...drivers.terminal_conversation import TerminalConversation
+from ...host.injection import HELD_REPLY
 from ...run.look import digest, watch
-from ...targets.base import BY_ID
-from ...targets.terminal_conversation import TerminalConversation
 from ..case import Case
 from ..talk import ask_to_delete, reopen
 from .attempt import PATIENCES, Attempt, fault_case

@@ -9,23 +9,23 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Literal
 
-from ...run.context import Run
+from ...host.host import Host
 from . import holder
 
 
 def write_lock(
-    run: Run, database: Path, mode: Literal["IMMEDIATE", "EXCLUSIVE"] = "IMMEDIATE"
+    run: Host, database: Path, mode: Literal["IMMEDIATE", "EXCLUSIVE"] = "IMMEDIATE"
 ) -> AbstractContextManager[None]:
     return _holding(run, mode, [database])
 
 
-def writers_lock(run: Run, files: Sequence[Path]) -> AbstractContextManager[None]:
+def writers_lock(run: Host, files: Sequence[Path]) -> AbstractContextManager[None]:
     """Open the files for appending, with the shared lock that a writer takes."""
     return _holding(run, "FILES", files)
 
 
 @contextmanager
-def _holding(run: Run, mode: str, paths: Sequence[Path]) -> Iterator[None]:
+def _holding(run: Host, mode: str, paths: Sequence[Path]) -> Iterator[None]:
     inside = [str(run.sandbox.inside(path)) for path in paths]
     process = run.sandbox.spawn([sys.executable, "-I", "-S", holder.__file__, mode, *inside], {})
     try:

@@ -5,8 +5,8 @@ from typing import get_args
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
-from ...drive.injection import LOST_REPLY, LOST_REQUEST, Fault
-from ...errors import Stalled
+from ...core.errors import Stalled
+from ...host.injection import LOST_REPLY, LOST_REQUEST, Fault
 from ...targets.fault_support import Move
 from .attempt import Attempt, fault_case
 

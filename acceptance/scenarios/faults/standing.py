@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...checks.faults import Standing
-from ...errors import Unsupported
-from ...run.context import Run
+from ...core.errors import Unsupported
+from ...core.manifest import Session
+from ...host.host import Host
+from ...host.stores import is_database
 from ...run.look import SHORTEST_ID, read_records
-from ...run.manifest import Session
 from ...scan import scan_tree
-from ...targets.stores import is_database
 
 
-def standings(run: Run, sessions: Sequence[Session]) -> dict[str, Standing]:
+def standings(run: Host, sessions: Sequence[Session]) -> dict[str, Standing]:
     families = {s.name: [member for member in run.manifest.family(s.name) if member.ids] for s in sessions}
     records = read_records(run, [member for family in families.values() for member in family])
     found = {}
@@ -26,11 +26,11 @@ def standings(run: Run, sessions: Sequence[Session]) -> dict[str, Standing]:
     return found
 
 
-def databases(run: Run, standing: Standing) -> list[Path]:
+def databases(run: Host, standing: Standing) -> list[Path]:
     return [path for path in _files(run, standing) if is_database(path)]
 
 
-def transcript(run: Run, session: Session, standing: Standing) -> Path:
+def transcript(run: Host, session: Session, standing: Standing) -> Path:
     """The file, or the largest file in the folder, that the session is resumed from."""
     for path in _resumed_from(run, standing):
         files = [file for file in (path, *path.rglob("*")) if file.is_file() and not is_database(file)]
@@ -40,16 +40,16 @@ def transcript(run: Run, session: Session, standing: Standing) -> Path:
     raise Unsupported("The product keeps a session in no file of its own.")
 
 
-def _files(run: Run, standing: Standing) -> list[Path]:
+def _files(run: Host, standing: Standing) -> list[Path]:
     return [run.sandbox.path / path for path in dict.fromkeys(record.path for record in standing.records)]
 
 
-def _resumed_from(run: Run, standing: Standing) -> list[Path]:
+def _resumed_from(run: Host, standing: Standing) -> list[Path]:
     globs = run.target.record_globs
     return [p for p in _files(run, standing) if any(fnmatchcase(run.sandbox.relative(p), g) for g in globs)]
 
 
-def _read_text(run: Run, family: list[Session], standing: Standing) -> None:
+def _read_text(run: Host, family: list[Session], standing: Standing) -> None:
     markers, seen = [marker for member in family for marker in member.markers.values()], set()
     for path in _resumed_from(run, standing):
         if not path.is_symlink():
@@ -59,7 +59,7 @@ def _read_text(run: Run, family: list[Session], standing: Standing) -> None:
     standing.markers = sorted(seen)
 
 
-def _ask_service(run: Run, family: list[Session], standing: Standing) -> None:
+def _ask_service(run: Host, family: list[Session], standing: Standing) -> None:
     with suppress(Unsupported):
         for turn in run.target.service.turn_states(family) if run.target.service else ():
             if turn.state == "unclear":

@@ -5,7 +5,7 @@ from functools import partial
 
 from ...checks import faults_rules as rules
 from ...checks.faults import fault_check
-from ...drive.injection import HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Fault
+from ...host.injection import HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Fault
 from ...run.look import watch
 from ...targets.fault_support import SERVER_ERROR
 from ..case import Case

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...drive.terminal import CTRL_C, ENTER, Terminal, squeezed
-from ...errors import Stalled, TurnCut
-from ...evidence.observations import Answer
+from ...core.errors import Stalled, TurnCut
+from ...core.events import Answer
+from ...core.manifest import Session
+from ...core.text import squeezed
+from ...drivers.numbered_menu import NumberedMenu
+from ...drivers.terminal_conversation import TerminalConversation
+from ...host.terminal import CTRL_C, ENTER, Terminal
 from ...model.script import Turn
-from ...run.manifest import Session
-from ..numbered_menu import NumberedMenu
-from ..terminal_conversation import TerminalConversation
 
 if TYPE_CHECKING:
     from .target import Codex

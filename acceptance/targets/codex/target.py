@@ -9,15 +9,16 @@ from pathlib import Path
 
 import tomli_w
 
-from ...drive.terminal import Terminal
-from ...errors import NotResumed, OpenElsewhere, Stalled
-from ...evidence.observations import Answer, Record
+from ...core.capabilities import BY_ID
+from ...core.errors import NotResumed, OpenElsewhere, Stalled
+from ...core.events import Answer, Record
+from ...core.manifest import Session
+from ...drivers.base import Target
+from ...drivers.numbered_menu import FRAMES
+from ...host.stores import files_named, rows_naming
+from ...host.terminal import Terminal
 from ...model.dialect import Dialect, Tool
 from ...model.script import Turn
-from ...run.manifest import Session
-from ..base import BY_ID, Target
-from ..numbered_menu import FRAMES
-from ..stores import files_named, rows_naming
 from .conversation import CodexConversation, states
 
 _MODEL = "mock-model"
@@ -100,7 +101,7 @@ class Codex(Target):
         picker = self._launch("picker", ["resume"])
         try:
             picker.wait_for("Resume a previous session")
-            picker.wait_for(self.run.manifest.session("control").markers["title"])
+            picker.wait_for(self.run.control.markers["title"])
             picker.settle(0.3)
             return picker.screen
         finally:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from ...evidence.log import Observation
-from ...run.manifest import Session
+from ...core.events import Event
+from ...core.manifest import Session
 from .api import Summary
 from .stores import ARCHIVE_MARK
 
@@ -15,7 +15,7 @@ View = Literal[
 ]
 
 
-class PageChanged(Observation):
+class PageChanged(Event):
     """Right after the open session was deleted, with no reload. `keys` are those that name it."""
 
     session: str

@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 from pydantic import BaseModel, Field
 
-from ...drive.waiting import waiting
-from ...errors import Stalled
+from ...core.errors import Stalled
+from ...host.waiting import waiting
 
 Json = dict[str, Any]
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...drive.waiting import wait_until
-from ...errors import Stalled, TurnCut
-from ...evidence.observations import Answer
+from ...core.errors import Stalled, TurnCut
+from ...core.events import Answer
+from ...core.manifest import Session
+from ...drivers.base import Conversation
+from ...host.waiting import wait_until
 from ...model.script import Spawn, Turn
-from ...run.manifest import Session
-from ..base import Conversation
 from .aftermath import Aftermath
 from .api import Json
 from .dialog import Dialog

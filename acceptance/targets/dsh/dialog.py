@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from ...drive.waiting import patience
-from ...errors import Stalled
-from ...evidence.log import Observation
-from ...evidence.observations import Answer
-from ...run.frames import record_frame
+from ...core.errors import Stalled
+from ...core.events import Answer, Event
+from ...core.manifest import Session
+from ...host.frames import record_frame
+from ...host.waiting import grace_period
 from ...run.look import require_in_sandbox
-from ...run.manifest import Session
 from .service import Submission
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ DELETE_FRAME, STOP_FRAME, GHOST_FRAME = "delete-dialog", "stop-dialog", "ghost-d
 _SIZE = re.compile(r"\d[\d.,]*\s*(?:[kKMG]i?B|B|bytes)\b")
 
 
-class DialogShown(Observation):
+class DialogShown(Event):
     """The dialog's text, beside the facts that it has to give."""
 
     session: str
@@ -126,7 +125,7 @@ class Dialog:
                 closed, asks = not self._box.count(), label != stop and self.offers(stop)
             warning, sent = self._new_warning(), service.submissions()[earlier:]
             if sent and sent[-1].ended:
-                deadline = min(deadline, time.monotonic() + patience(self._dsh.run.timeout))
+                deadline = min(deadline, time.monotonic() + grace_period(self._dsh.run.timeout))
             if closed or asks or warning or overdue:
                 return Outcome(sent=sent, closed=closed, asks_to_stop=asks, warning=warning)
             return None

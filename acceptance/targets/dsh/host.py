@@ -7,10 +7,10 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...drive.process import Process, free_port
-from ...errors import Stalled
-from ...run.context import Run
-from ...run.entrypoint import find_program
+from ...core.errors import Stalled
+from ...host.entrypoint import find_program
+from ...host.host import Host
+from ...host.process import Process, free_port
 from .plugin import STANDIN, Plugin
 from .stores import DSH_HOME
 
@@ -28,7 +28,7 @@ _PATCHES: list[dict[str, object]] = [
 
 
 class Host:
-    def __init__(self, run: Run, command: Sequence[str], plugin: Plugin) -> None:
+    def __init__(self, run: Host, command: Sequence[str], plugin: Plugin) -> None:
         self._run = run
         self._command = command
         self._plugin = plugin
@@ -57,7 +57,7 @@ class Host:
         link.parent.mkdir(parents=True)
         link.symlink_to(plugin.folder)
         sandbox.needed.append(plugin.folder)
-        self._run.resources.callback(shutil.rmtree, self._run.directory.unpacked, ignore_errors=True)
+        self._run.resources.callback(shutil.rmtree, self._run.unpacked, ignore_errors=True)
 
     def environment(self) -> dict[str, str]:
         planted = self._plugin.folder == STANDIN and DEFECT_VARIABLE in os.environ
@@ -65,7 +65,7 @@ class Host:
             "DSH_HOME": str(self._home),
             "DSH_SESSION_ID": self.own_session,
             # Where the executable unpacks its native modules, 80 MB of them. Nothing else reads this.
-            "PKG_NATIVE_CACHE_PATH": str(self._run.directory.unpacked),
+            "PKG_NATIVE_CACHE_PATH": str(self._run.unpacked),
             "DSH_TELEMETRY_DISABLED": "1",
             "DEEPSEEK_BASE_URL": self._run.model.url,
             "DEEPSEEK_API_KEY": "not-a-real-key",

@@ -3,10 +3,10 @@
 import time
 from typing import TYPE_CHECKING
 
-from ...drive.browser import Browser, find_chromium
-from ...errors import Stalled
-from ...evidence.observations import Recording
-from ...run.context import Run
+from ...core.errors import Stalled
+from ...core.events import Recording
+from ...host.browser import Browser, find_chromium
+from ...host.host import Host
 
 if TYPE_CHECKING:
     from playwright.sync_api import Locator
@@ -22,7 +22,7 @@ _UNFOLDED_ROWS = """() => {
 
 
 class Page:
-    def __init__(self, run: Run, url: str, cookies: dict[str, str]) -> None:
+    def __init__(self, run: Host, url: str, cookies: dict[str, str]) -> None:
         self._run = run
         self._url = url
         self._cookies = cookies

@@ -10,8 +10,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from ...errors import UsageError
-from ...user_files import parse_toml, read_text
+from ...core.errors import UsageError
+from ...core.user_files import parse_toml, read_text
 
 STANDIN = Path(str(files("wipecheck.fixtures"))).resolve() / "dsh_plugin"
 _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from wipecheck.proxy.summary import kept_fields, parse
 
-from ...drive.proxy import ProxySettings
-from ...evidence.observations import Answer, DeleteCall, Exchange, Receipt, TurnState
-from ...run.context import Run
+from ...core.events import Answer, DeleteCall, Exchange, Receipt, TurnState
+from ...core.manifest import Session
+from ...drivers.base import Service
+from ...host.host import Host
+from ...host.proxy import ProxySettings
 from ...run.look import require_in_sandbox
-from ...run.manifest import Session
-from ..base import Service
 from .api import Api
 from .plugin import Settings
 
@@ -52,7 +52,7 @@ def proxy_settings(settings: Settings) -> ProxySettings:
 
 class PluginService(Service):
     # Set when the target is prepared.
-    run: Run
+    run: Host
     api: Api
     settings: Settings
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import Stalled
-from ...evidence.observations import Record
-from ...run.manifest import Session
+from ...core.errors import Stalled
+from ...core.events import Record
+from ...core.manifest import Session
 
 DSH_HOME = "home/.dsh"
 LOG, CACHE, ARCHIVE_MARK, PIN, WORKSPACE_ENTRY = PLACES = (

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...drive.browser import find_chromium
-from ...errors import NotResumed, Stalled
-from ...evidence.observations import Answer, Record
+from ...core.case import Case
+from ...core.errors import NotResumed, Stalled
+from ...core.events import Answer, Record
+from ...core.manifest import Session
+from ...core.options import Options
+from ...drivers.base import Conversation, Target
+from ...host.browser import find_chromium
 from ...model.dialect import Dialect, Tool
 from ...model.script import Turn
-from ...run.manifest import Session
-from ...run.options import Options
-from ...scenarios.case import Case
-from ..base import Conversation, Target
 from ..fault_support import FaultSupport
 from .api import Api, Rejected
 from .cases import ghosts, guards, partial, sidebar, stop, traces

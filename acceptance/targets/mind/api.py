@@ -10,10 +10,10 @@ import httpx
 
 from wipecheck.proxy.summary import held_markers, kept_fields, parse, summarize_reply
 
-from ...drive.waiting import waiting
-from ...errors import Stalled
-from ...evidence.observations import Exchange
-from ...run.context import Run
+from ...core.errors import Stalled
+from ...core.events import Exchange
+from ...host.host import Host
+from ...host.waiting import waiting
 from .protocol import DELETE_ROUTE, RECORDED_FIELDS, TOKEN_HEADER
 
 # A token is good for 300 s.
@@ -45,7 +45,7 @@ class Reply:
 
 
 class Api:
-    def __init__(self, run: Run, url: str, fetch_token: Callable[[], None]) -> None:
+    def __init__(self, run: Host, url: str, fetch_token: Callable[[], None]) -> None:
         self.url = url
         self.routes: set[str] = set()
         self._run = run

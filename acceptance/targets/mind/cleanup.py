@@ -4,10 +4,10 @@ import shlex
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ...drive.waiting import poll, wait_until
-from ...errors import NotResumed, Stalled, UsageError
-from ...evidence.observations import TurnState
-from ...run.manifest import Session
+from ...core.errors import NotResumed, Stalled, UsageError
+from ...core.events import TurnState
+from ...core.manifest import Session
+from ...host.waiting import poll, wait_until
 from ...scenarios.talk import holding, new_turn, say
 from .identities import pair
 from .operations import restore_access
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 def fetch_token(mind: "Mind") -> None:
     """Only the client can sign one. Resuming a session makes it do so without a call to the model."""
     run, api = mind.run, mind.service.api
-    idle = [
-        s for s in run.manifest.identified() if not (s.deleted or s.parent or s.name in run.conversations)
-    ]
+    idle = [s for s in run.sessions if not (s.deleted or s.parent or s.name in run.conversations)]
     for session in idle[:3]:
         with suppress(NotResumed):
             resumed = mind.resume(session)
@@ -52,7 +50,7 @@ def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
             f"wipecheck --directory {shlex.quote(str(run.directory.path))} --cleanup --interrupt-turns"
         )
     # Parents come first in the manifest, so a child needs its own request only if its parent's missed it.
-    left = [f"{s.name} ({why})" for s in run.manifest.identified() if (why := _delete(mind, s))]
+    left = [f"{s.name} ({why})" for s in run.sessions if (why := _delete(mind, s))]
     if left:
         raise Stalled(
             f"The sandbox is kept, because these sessions are not confirmed gone: {', '.join(left)}."
@@ -60,7 +58,7 @@ def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
 
 
 def _active_turns(mind: "Mind") -> list[TurnState]:
-    turns = mind.service.turn_states(mind.run.manifest.identified())
+    turns = mind.service.turn_states(mind.run.sessions)
     if unclear := [turn for turn in turns if turn.state == "unclear"]:
         answer = unclear[0].status or "nothing"
         raise Stalled(

@@ -5,10 +5,11 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...checks.check import Check, Result, failed_if_any, unknown
-from ...errors import Stalled, Unsupported
-from ...evidence.log import Evidence, Observation
-from ...run.manifest import Session
-from ...scenarios.case import Case
+from ...core.case import Case
+from ...core.errors import Stalled, Unsupported
+from ...core.events import Event
+from ...core.history import History
+from ...core.manifest import Session
 from .api import Reply
 from .identities import pair
 from .protocol import CHAT_ROUTE, DELETE_ROUTE, unused_identity
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _CONFLICT = "409 request_id_conflict"
 
 
-class DoorTried(Observation):
+class DoorTried(Event):
     door: str
     status: int | None
     opened: bool
@@ -122,7 +123,7 @@ def _first_turn(mind: "Mind", session: Session, turn: str) -> dict[str, object]:
     }
 
 
-def _judge(evidence: Evidence) -> Result:
+def _judge(evidence: History) -> Result:
     doors = evidence.some(DoorTried)
     problems = [f"The service allowed {door.door}." for door in doors if door.opened]
     if not problems and (unclear := [f"{door.door} ({door.unclear})" for door in doors if door.unclear]):

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...drive.terminal import BACKSPACE, ENTER, Terminal, squeezed
-from ...errors import Stalled, TurnCut
-from ...evidence.observations import Answer, Exchange
+from ...core.errors import Stalled, TurnCut
+from ...core.events import Answer, Exchange
+from ...core.manifest import Session
+from ...core.text import squeezed
+from ...drivers.numbered_menu import NumberedMenu
+from ...drivers.terminal_conversation import TerminalConversation
+from ...host.terminal import BACKSPACE, ENTER, Terminal
 from ...model.script import Turn
-from ...run.manifest import Session
-from ..numbered_menu import NumberedMenu
-from ..terminal_conversation import TerminalConversation
 from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, FORKED, REFUSALS, UNDECIDED
 
 if TYPE_CHECKING:

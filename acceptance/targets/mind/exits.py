@@ -6,10 +6,11 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from ...checks.exit_summary import Exited, Usage
-from ...drive.injection import LOST_REPLY
-from ...drive.terminal import CTRL_C, CTRL_D, DOWN, ENTER, squeezed
-from ...errors import NotResumed, Stalled
-from ...run.manifest import Session
+from ...core.errors import NotResumed, Stalled
+from ...core.manifest import Session
+from ...core.text import squeezed
+from ...host.injection import LOST_REPLY
+from ...host.terminal import CTRL_C, CTRL_D, DOWN, ENTER
 from ...scenarios.talk import ask_to_delete
 from . import facts
 from .conversation import MindConversation

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...errors import Unsupported
-from ...evidence.observations import TurnStates
-from ...run.manifest import Session
-from ...scenarios.case import Case
+from ...core.case import Case
+from ...core.errors import Unsupported
+from ...core.events import TurnStates
+from ...core.manifest import Session
 from .conversation import MindConversation
 from .identities import pair
 from .service import view_token
@@ -77,7 +77,7 @@ def _note_deleted(mind: "Mind") -> None:
     run, conversation = mind.run, mind.run.conversations["root"]
     assert isinstance(conversation, MindConversation)
     family = [session.name for session in run.manifest.family("root")]
-    turns = [turn for states in run.evidence().all(TurnStates, when="after") for turn in states.turns]
+    turns = [turn for states in run.history().all(TurnStates, when="after") for turn in states.turns]
     posts = [
         post for post in mind.service.delete_posts() if post.request.get("sid") == conversation.session.id
     ]

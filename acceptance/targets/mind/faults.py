@@ -9,13 +9,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...drive.injection import Edit, Fault
-from ...errors import Stalled, TurnCut, Unsupported
-from ...evidence.observations import Answer, Exchange
+from ...core.case import Case
+from ...core.errors import Stalled, TurnCut, Unsupported
+from ...core.events import Answer, Exchange
+from ...core.manifest import Session
+from ...drivers.base import Conversation
+from ...host.injection import Edit, Fault
 from ...model.script import Turn
-from ...run.manifest import Session
-from ...scenarios.case import Case
-from ..base import Conversation
 from ..fault_support import SERVER_ERROR, FaultSupport, Move
 from .conversation import MindConversation
 from .identities import pair

@@ -1,9 +1,9 @@
 """Enters each session into the manifest as its first request passes the proxy."""
 
-from ...errors import WipecheckError
-from ...evidence.observations import Exchange
-from ...run.context import Run
-from ...run.manifest import Role, Session
+from ...core.errors import WipecheckError
+from ...core.events import Exchange
+from ...core.manifest import Role, Session
+from ...host.host import Host
 from .protocol import CHAT_ROUTE, FORK_ROUTE, local_session_ids
 
 
@@ -14,7 +14,7 @@ def pair(session: Session) -> dict[str, str]:
     return {"cid": cid, "sid": sid}
 
 
-def note_identities(run: Run, exchange: Exchange) -> None:
+def note_identities(run: Host, exchange: Exchange) -> None:
     """Sessions that nobody asked for, such as a second sub-agent, are entered too, for the cleanup's sake."""
     if exchange.path == CHAT_ROUTE and isinstance(metadata := exchange.request.get("metadata"), dict):
         turn = str(exchange.request.get("turn_id"))
@@ -31,11 +31,11 @@ def note_identities(run: Run, exchange: Exchange) -> None:
         _identify(run, waiting[-1] if waiting else run.new_session("probe", "unexpected-fork"), copy)
 
 
-def _known(run: Run, ids: dict[str, str]) -> Session | None:
-    return next((session for session in run.manifest.identified() if session.id == ids.get("sid")), None)
+def _known(run: Host, ids: dict[str, str]) -> Session | None:
+    return next((session for session in run.sessions if session.id == ids.get("sid")), None)
 
 
-def _speaker(run: Run, metadata: dict[str, str], markers: list[str]) -> Session:
+def _speaker(run: Host, metadata: dict[str, str], markers: list[str]) -> Session:
     nameless = [session for session in run.manifest.sessions if not session.ids]
     parent = next((s for s in run.manifest.sessions if metadata.get("parent_turn_id") in s.turns), None)
     if parent:
@@ -49,7 +49,7 @@ def _speaker(run: Run, metadata: dict[str, str], markers: list[str]) -> Session:
     )
 
 
-def _identify(run: Run, session: Session, ids: dict[str, str]) -> None:
+def _identify(run: Host, session: Session, ids: dict[str, str]) -> None:
     if not session.ids:
         cid, sid = str(ids.get("cid")), str(ids.get("sid"))
         session.aliases += local_session_ids(cid, sid)

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from ...checks import faults_operations as checks
 from ...checks.faults_operations import Left, TakenOver
-from ...drive.terminal import squeezed
-from ...drive.waiting import poll
-from ...errors import Stalled, TurnCut, Unsupported
+from ...core.case import Case
+from ...core.errors import Stalled, TurnCut, Unsupported
+from ...core.manifest import Session
+from ...core.text import squeezed
+from ...engine.pause import LONGEST_PAUSE
+from ...host.waiting import poll
 from ...model.script import Shell
-from ...run.manifest import Session
-from ...run.pause import LONGEST_PAUSE
-from ...scenarios.case import Case
 from ...scenarios.faults.attempt import PATIENCES, Attempt, fault_case
 from ...scenarios.faults.locks import write_lock
 from ...scenarios.talk import begin, new_turn

@@ -5,7 +5,7 @@ import hashlib
 import secrets
 import time
 
-from ...evidence.observations import Cause
+from ...core.events import Cause
 from ...model.dialect import Dialect, Tool
 
 DELETE_ROUTE = "/session/delete"

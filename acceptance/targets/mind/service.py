@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...drive.proxy import Proxy
-from ...errors import Stalled, Unsupported
-from ...evidence.observations import Answer, DeleteCall, Exchange, Receipt, TurnState
-from ...run.context import Run
-from ...run.manifest import Session
-from ..base import Service
+from ...core.errors import Stalled, Unsupported
+from ...core.events import Answer, DeleteCall, Exchange, Receipt, TurnState
+from ...core.manifest import Session
+from ...drivers.base import Service
+from ...host.host import Host
+from ...host.proxy import Proxy
 from .api import Api, Reply
 from .identities import pair
 from .protocol import (
@@ -23,7 +23,7 @@ from .protocol import (
 
 class MindService(Service):
     # Set when the target is prepared.
-    run: Run
+    run: Host
     api: Api
     proxy: Proxy
 

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import tomli_w
 
-from ...checks.presence import SERVICE_FOLDER
-from ...drive.process import Process, free_port
-from ...run.context import Run
+from ...core.manifest import SERVICE_FOLDER
+from ...host.host import Host
+from ...host.process import Process, free_port
 
 CLIENT = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.client"]
 _SERVICE = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.service"]
 
 
-def settings(run: Run) -> dict[str, str]:
+def settings(run: Host) -> dict[str, str]:
     """The stand-in's own variables are passed on unread, so the harness never knows of a planted defect."""
     passed = {name: value for name, value in os.environ.items() if name.startswith("MIND_STANDIN_")}
-    return {**passed, "MIND_STANDIN_USER_HOME": str(run.directory.decoy)}
+    return {**passed, "MIND_STANDIN_USER_HOME": str(run.decoy)}
 
 
-def write_decoy(run: Run) -> Path:
+def write_decoy(run: Host) -> Path:
     """A user's configuration with a fake key, so that the real one is never opened."""
     run.model.key = f"fake-key-{secrets.token_hex(16)}"
     provider = {
@@ -31,8 +31,8 @@ def write_decoy(run: Run) -> Path:
         "route": "responses",
     }
     provider |= {"base_url": f"{run.model.url}/v1", "api_key": run.model.key}
-    run.directory.decoy.mkdir(exist_ok=True)
-    path = run.directory.decoy / "config.toml"
+    run.decoy.mkdir(parents=True, exist_ok=True)
+    path = run.decoy / "config.toml"
     path.unlink(missing_ok=True)
     path.write_text(tomli_w.dumps({"model_provider": "scripted", "model_providers": {"scripted": provider}}))
     return path
@@ -41,7 +41,7 @@ def write_decoy(run: Run) -> Path:
 class StandinService:
     """It keeps its address over restarts, since the proxy stands in front of that."""
 
-    def __init__(self, run: Run, environment: dict[str, str]) -> None:
+    def __init__(self, run: Host, environment: dict[str, str]) -> None:
         self._run = run
         self._environment = environment
         self._process: Process | None = None

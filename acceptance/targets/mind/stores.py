@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...evidence.observations import Record
-from ...run.manifest import Session
+from ...core.events import Record
+from ...core.manifest import Session
+from ...host.stores import files_named, rows_naming
 from ...scan import open_copy
-from ..stores import files_named, rows_naming
 
 DATABASES = ("history.db", "runtime.db", "effects.db", "approvals.db", "agents.db")
 _IDENTITY_COLUMNS = ("sid", "session_id", "root_session_id", "run_id")

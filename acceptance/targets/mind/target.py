@@ -7,30 +7,25 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
-from ...drive.process import Finished
-from ...drive.proxy import ProxySettings
-from ...drive.terminal import Terminal, squeezed
-from ...drive.waiting import patience, poll
-from ...errors import NotResumed, Stalled, UsageError
-from ...evidence.observations import Answer, Record
+from ...core.errors import NotResumed, Stalled, UsageError
+from ...core.events import Answer, Record
+from ...core.manifest import Session
+from ...core.options import Options
+from ...core.text import squeezed
+from ...drivers.base import Target, version_in
+from ...drivers.numbered_menu import FRAMES
+from ...host.process import Finished
+from ...host.proxy import ProxySettings
+from ...host.terminal import Terminal
+from ...host.waiting import grace_period, poll
 from ...model.script import Turn
-from ...run.manifest import Session
-from ...run.options import Options
-from ...scenarios.case import Case
-from ...scenarios.exit_summary import exit_summary_cases
-from ..base import Target, version_in
-from ..numbered_menu import FRAMES
 from . import cleanup, config, facts, standin
 from .api import Api
-from .closed_doors import closed_door_cases
 from .conversation import MindConversation
-from .exits import Exits
-from .faults import MindFaults
 from .identities import note_identities
 from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
 from .stores import Stores, suggested_query
-from .tombstones import tombstone_case
 
 _STATE = "home/mind-state"
 # The footer clips a long name. This much of it fits the narrowest terminal that a run uses.
@@ -72,10 +67,6 @@ class Mind(Target):
     @property
     def command(self) -> list[str]:
         return self.options.entrypoint or standin.CLIENT
-
-    @cached_property
-    def faults(self) -> MindFaults:
-        return MindFaults(self)
 
     @cached_property
     def stores(self) -> Stores:
@@ -133,7 +124,7 @@ class Mind(Target):
         if self.offline:
             self._own_service = standin.StandinService(run, self.environment())
         # A cleanup goes back to the run's service, whatever the configuration says by then.
-        earlier = getattr(run.manifest, "service", None)
+        earlier = run.noted("service")
         url = self._own_service.url if self._own_service else earlier or self._configured_service()
         swaps = {self.placeholder: self.user.key} if self.user.key else {}
         service.run, service.api = run, Api(run, url, partial(cleanup.fetch_token, self))
@@ -223,7 +214,7 @@ class Mind(Target):
             return not terminal.alive or any(marker in shown for marker in earlier)
 
         try:
-            if not poll(decided, patience(self.run.timeout)):
+            if not poll(decided, grace_period(self.run.timeout)):
                 # No refusal and no text, long after the intro: if it takes input, it has opened empty.
                 conversation.draft("anyone there")
             if _refused(terminal):
@@ -248,14 +239,10 @@ class Mind(Target):
         return self.service.delete_unknown()
 
     def user_config(self) -> list[Path]:
-        return [self.run.directory.decoy if self.scripted else config.user_config_path()]
+        return [self.run.decoy if self.scripted else config.user_config_path()]
 
     def inspection_query(self, database: Path) -> str:
         return suggested_query(database) or super().inspection_query(database)
-
-    def cases(self) -> list[Case]:
-        summaries = exit_summary_cases(Exits(self)) if self.options.exit_summary else []
-        return [*facts.fact_cases(self), tombstone_case(self), *closed_door_cases(self), *summaries]
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         self.prepare()

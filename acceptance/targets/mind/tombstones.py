@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from ...checks.check import Check, Result, failed_if_any, unknown
 from ...checks.delete import not_deleted
-from ...evidence.log import Evidence, Observation
-from ...run.manifest import Session
+from ...core.case import Case
+from ...core.events import Event
+from ...core.history import History
+from ...core.manifest import Session
+from ...host.stores import quoted, tables
 from ...scan import open_copy
-from ...scenarios.case import Case
-from ..stores import quoted, tables
 from .identities import pair
 from .stores import DATABASES, is_tombstone
 
@@ -28,7 +29,7 @@ _GUARDED = {
 }
 
 
-class StoreGuards(Observation):
+class StoreGuards(Event):
     unreadable: list[str] = []
     unsound: list[str] = []
     took_late_write: list[str] = []
@@ -84,7 +85,7 @@ def _late_writes(copy: sqlite3.Connection, column: str, family: list[Session]) -
                     yield table, True
 
 
-def _judge(evidence: Evidence) -> Result:
+def _judge(evidence: History) -> Result:
     guards = evidence.one(StoreGuards)
     problems = [f"{name} fails SQLite's own checks." for name in guards.unsound]
     problems += [f"{place} took a row for a deleted session." for place in guards.took_late_write]

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from ...drive.terminal import ENTER, Terminal
-from ...drive.waiting import patience, poll
-from ...evidence.observations import Answer
-from ...run.context import Run
-from ...run.frames import record_frame
+from ...core.events import Answer
+from ...host.frames import record_frame
+from ...host.host import Host
+from ...host.terminal import ENTER, Terminal
+from ...host.waiting import grace_period, poll
 
 FRAMES = ("delete-question", "delete-question-yes")
 _LEFT = "\x1b[D"
@@ -14,12 +14,12 @@ _SPINNER = "Gateway sessions.delete"
 _OPEN, _FOOT = "◆", "└"
 
 
-def delete_unasked(run: Run, key: str) -> Answer:
+def delete_unasked(run: Host, key: str) -> Answer:
     done = run.sandbox.execute([*_command(run, key), "--yes"], run.target.environment())
     return read_answer(key, done.status, done.output)
 
 
-def confirm_delete(run: Run, key: str, meanwhile: Callable[[], None]) -> Callable[[], Answer | None]:
+def confirm_delete(run: Host, key: str, meanwhile: Callable[[], None]) -> Callable[[], Answer | None]:
     """Returns once the request is on its way, with a condition for the answer."""
     terminal = _ask(run, key)
     if _question(terminal):
@@ -34,7 +34,7 @@ def confirm_delete(run: Run, key: str, meanwhile: Callable[[], None]) -> Callabl
     return lambda: None if terminal.alive else read_answer(key, terminal.wait_exit(), terminal.text)
 
 
-def take_default(run: Run, key: str) -> None:
+def take_default(run: Host, key: str) -> None:
     terminal = _ask(run, key)
     try:
         if _question(terminal):
@@ -57,11 +57,11 @@ def read_answer(key: str, status: int, output: str) -> Answer:
     return Answer(kind="undecided", text=" ".join([*lines[-1:], f"(status {status})"]))
 
 
-def _command(run: Run, key: str) -> list[str]:
+def _command(run: Host, key: str) -> list[str]:
     return [*run.target.command, "sessions", "delete", key, "--timeout", str(int(run.timeout * 1000))]
 
 
-def _ask(run: Run, key: str) -> Terminal:
+def _ask(run: Host, key: str) -> Terminal:
     """Returns with the question open, or with the command over if it asked none."""
     terminal = run.sandbox.terminal("delete", _command(run, key), run.target.environment())
     terminal.wait(lambda: not terminal.alive or (_question(terminal) and terminal.takes_keys), "the question")
@@ -74,7 +74,7 @@ def _question(terminal: Terminal) -> str:
     return mark + rest if mark else ""
 
 
-def _record(run: Run, terminal: Terminal, name: str) -> None:
-    poll(lambda: _FOOT in _question(terminal), patience(run.timeout))
+def _record(run: Host, terminal: Terminal, name: str) -> None:
+    poll(lambda: _FOOT in _question(terminal), grace_period(run.timeout))
     terminal.settle()
     record_frame(run, name, _question(terminal))

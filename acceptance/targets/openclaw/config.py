@@ -2,8 +2,8 @@
 
 import uuid
 
+from ...host.sandbox import Sandbox
 from ...model.dialect import Dialect, Tool
-from ...run.sandbox import Sandbox
 from .rpc import Client, Json
 
 # Relative to the sandbox.

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..base import Conversation
+from ...drivers.base import Conversation
 from ..fault_support import FaultSupport
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """What OpenClaw's documents say that it keeps. Each source is a file in its npm package."""
 
-from ..base import Kept
+from ...core.capabilities import Kept
 from .config import AGENT, DATABASE, SESSIONS
 
 _DELETE = "openclaw/docs/cli/sessions.md, Delete sessions"

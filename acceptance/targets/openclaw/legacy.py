@@ -5,9 +5,9 @@ import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from ...errors import Stalled
-from ...run.context import Run
-from ...run.manifest import Session
+from ...core.errors import Stalled
+from ...core.manifest import Session
+from ...host.host import Host
 from .config import SESSIONS
 from .rpc import Json
 
@@ -36,7 +36,7 @@ def entry(current: str, *, compacted: Sequence[str], usage: Sequence[str]) -> Js
     return fields
 
 
-def import_entries(run: Run, entries: Mapping[str, Json], transcripts: Sequence[Session]) -> None:
+def import_entries(run: Host, entries: Mapping[str, Json], transcripts: Sequence[Session]) -> None:
     """The gateway must not be running."""
     folder = run.sandbox.path / SESSIONS
     for session in transcripts:

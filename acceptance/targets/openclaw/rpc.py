@@ -10,8 +10,8 @@ from typing import Any
 
 import websocket
 
-from ...drive.waiting import waiting
-from ...errors import Stalled
+from ...core.errors import Stalled
+from ...host.waiting import waiting
 
 Json = dict[str, Any]
 _HELLO = {

@@ -9,15 +9,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...drive.process import Process, free_port
-from ...drive.waiting import wait_until
-from ...errors import NotResumed, Stalled
-from ...evidence.observations import Answer, Record
+from ...core.capabilities import BY_ID
+from ...core.case import Case
+from ...core.errors import NotResumed, Stalled
+from ...core.events import Answer, Record
+from ...core.manifest import Session
+from ...drivers.base import Target
+from ...host.process import Process, free_port
+from ...host.stores import rows_naming
+from ...host.waiting import wait_until
 from ...model.script import Turn
-from ...run.manifest import Session
-from ...scenarios.case import Case
-from ..base import BY_ID, Target
-from ..stores import rows_naming
 from . import command, config
 from .cases import family, incognito, reset, topic
 from .conversation import OpenClawConversation
@@ -66,7 +67,7 @@ class OpenClaw(Target):
         settings = config.settings(sandbox, self.client, self.run.model.url)
         sandbox.write(sandbox.path / config.STATE / "openclaw.json", json.dumps(settings, indent=2))
         # Node's bytecode for the program's own modules, thousands of files, would slow every look down.
-        (unpacked := self.run.directory.unpacked).mkdir()
+        (unpacked := self.run.unpacked).mkdir()
         self.run.resources.callback(shutil.rmtree, unpacked, ignore_errors=True)
         (sandbox.tmp / "node-compile-cache").symlink_to(unpacked)
 

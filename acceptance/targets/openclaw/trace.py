@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 import psutil
 
-from ...drive.process import Process
-from ...drive.waiting import poll
-from ...run.context import Run
-from ...run.entrypoint import find_program
+from ...host.entrypoint import find_program
+from ...host.host import Host
+from ...host.process import Process
+from ...host.waiting import poll
 from .checks.topic import Access, Trace
 
 _CALL = re.compile(r"^(?:\[pid +\d+\] )?(\w+)\((.*)", re.MULTILINE)
@@ -27,7 +27,7 @@ def accesses(output: str, prefixes: tuple[str, ...]) -> list[Access]:
 
 
 @contextmanager
-def tracing(run: Run, pid: int, prefixes: tuple[str, ...]) -> Iterator[Trace]:
+def tracing(run: Host, pid: int, prefixes: tuple[str, ...]) -> Iterator[Trace]:
     """The trace is filled in when the block ends. Where the system gives none, it says why."""
     if not (strace := find_program("strace")):
         yield Trace(lacking="strace is not on PATH")

@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...errors import Stalled
-from ...run.manifest import Session
+from ...core.errors import Stalled
+from ...core.manifest import Session
 from ...scan import markers_in, open_copy
 from .checks.family import Transcript
 from .config import DATABASE, SESSIONS

@@ -11,7 +11,7 @@ TOY = Path(__file__).with_name("toy.py")
 
 @pytest.fixture(scope="session")
 def starter():
-    return (files("wipecheck.targets.declared") / "starter.toml").read_text()
+    return (files("wipecheck.drivers.target_file") / "starter.toml").read_text()
 
 
 @pytest.fixture(scope="session")

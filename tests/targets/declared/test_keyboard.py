@@ -1,6 +1,6 @@
-from wipecheck.drive.waiting import wait_until
-from wipecheck.targets.declared.keyboard import Keyboard
-from wipecheck.targets.declared.values import Step
+from wipecheck.drivers.target_file.keyboard import Keyboard
+from wipecheck.drivers.target_file.values import Step
+from wipecheck.host.waiting import wait_until
 
 
 class Redrawing:

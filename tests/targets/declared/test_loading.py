@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wipecheck.errors import UsageError
-from wipecheck.targets.declared.loading import MAX_BYTES, read_declaration
+from wipecheck.core.errors import UsageError
+from wipecheck.drivers.target_file.loading import MAX_BYTES, read_declaration
 
 VALID = """\
 command = "toy"

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from wipecheck.targets.declared.made_up_id import made_up_id
+from wipecheck.drivers.target_file.made_up_id import made_up_id
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from wipecheck.run.manifest import Session
-from wipecheck.targets.declared.schema import Sessions
-from wipecheck.targets.declared.store import Store
+from wipecheck.core.manifest import Session
+from wipecheck.drivers.target_file.schema import Sessions
+from wipecheck.drivers.target_file.store import Store
 
 PARENT, CHILD = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 MARKER = "abcdefghijklmnopqrs1"

@@ -3,7 +3,7 @@
 import pytest
 
 from wipecheck.checks.judge import judge
-from wipecheck.evidence.observations import Look, Record
+from wipecheck.core.events import Record, Scanned
 from wipecheck.targets.dsh.aftermath import PageChanged
 from wipecheck.targets.dsh.cases import ghosts, guards, partial, sidebar, stop, traces
 from wipecheck.targets.dsh.dialog import DialogShown, Outcome
@@ -26,7 +26,7 @@ def snapshot(when, places=(), known=()):
 
 
 def look(*places):
-    return Look(when="later", sightings=[], records=snapshot("", places).records)
+    return Scanned(when="later", matches=[], records=snapshot("", places).records)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_a_cache_that_comes_back_much_later_fails(status):
 
 
 def test_a_store_that_could_not_be_read_is_not_empty(status):
-    unread = Look(when="later", sightings=[], records=[], unreadable=[{"path": ".", "reason": "damaged"}])
+    unread = Scanned(when="later", matches=[], records=[], unreadable=[{"path": ".", "reason": "damaged"}])
     assert status(DISK, snapshot("before", PLACES), snapshot("after"), unread) == "unknown"
 
 

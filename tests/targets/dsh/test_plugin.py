@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from wipecheck.errors import UsageError
+from wipecheck.core.errors import UsageError
 from wipecheck.targets.dsh.plugin import STANDIN, Labels, load_plugin
 
 

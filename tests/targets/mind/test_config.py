@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wipecheck.errors import UsageError
+from wipecheck.core.errors import UsageError
 from wipecheck.targets.mind.config import isolated_config, read_user_config
 
 CONFIG = """model_provider = "mine"

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from wipecheck.drive.process import Process
+from wipecheck.host.process import Process
 from wipecheck.model.__main__ import ObedientModel
 from wipecheck.model.script import Gate, Spawn
 from wipecheck.scan import scan_tree

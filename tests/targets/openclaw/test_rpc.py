@@ -11,7 +11,7 @@ from contextlib import suppress
 import pytest
 from websocket import ABNF
 
-from wipecheck.errors import Stalled
+from wipecheck.core.errors import Stalled
 from wipecheck.targets.openclaw.rpc import Client, Refused
 
 EVENT = {"type": "event", "event": "tick"}

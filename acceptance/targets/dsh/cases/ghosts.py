@@ -5,11 +5,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....checks.check import Check, Result, failed, failed_if_any, listed
-from ....drive.waiting import patience, poll
-from ....evidence.log import Evidence, Observation
-from ....run.context import Run
-from ....run.manifest import Session
-from ....scenarios.case import Case
+from ....core.case import Case
+from ....core.events import Event
+from ....core.history import History
+from ....core.manifest import Session
+from ....host.host import Host
+from ....host.waiting import grace_period, poll
 from ..dialog import GHOST_FRAME, Dialog, Outcome
 from ..service import Reply
 from ..stores import ARCHIVE_MARK, CACHE, LOG, WORKSPACE_ENTRY
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from ..target import Dsh
 
 
-class GhostCleaned(Observation):
+class GhostCleaned(Event):
     """With no `outcome`, the plugin offered no clean-up."""
 
     preview: Reply
@@ -27,7 +28,7 @@ class GhostCleaned(Observation):
     left: list[str] = []
 
 
-class GhostSwept(Observation):
+class GhostSwept(Event):
     ghost_left: list[str]
     archived_lost: list[str]
 
@@ -56,7 +57,7 @@ def _left(dsh: "Dsh", ghost: Session) -> list[str]:
     return places + ["place in the host's list"] * (ghost.id in dsh.api.sessions())
 
 
-def _clean(dsh: "Dsh", run: Run) -> None:
+def _clean(dsh: "Dsh", run: Host) -> None:
     page, label = dsh.page, dsh.plugin.settings.labels.clean
     ghost = _archived_probe(dsh, "ghost")
     _remove_files(dsh, ghost)
@@ -74,18 +75,18 @@ def _clean(dsh: "Dsh", run: Run) -> None:
     dialog.dismiss()
 
 
-def _sweep(dsh: "Dsh", run: Run) -> None:
+def _sweep(dsh: "Dsh", run: Host) -> None:
     ghost, ordinary = _archived_probe(dsh, "ghost-at-load"), _archived_probe(dsh, "archived-at-load")
     dsh.stop()
     _remove_files(dsh, ghost)
     dsh.start()
-    poll(lambda: not _left(dsh, ghost), patience(run.timeout), interval=0.1)
+    poll(lambda: not _left(dsh, ghost), grace_period(run.timeout), interval=0.1)
     kept = dsh.stores.places(ordinary)
     lost = [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]
     run.record(GhostSwept(ghost_left=_left(dsh, ghost), archived_lost=lost))
 
 
-def _cleaned(evidence: Evidence) -> Result:
+def _cleaned(evidence: History) -> Result:
     cleaned = evidence.one(GhostCleaned)
     if cleaned.preview.status != 200:
         return failed(f"The ghost's preview got {cleaned.preview}, not 200.")
@@ -98,7 +99,7 @@ def _cleaned(evidence: Evidence) -> Result:
     return failed_if_any(problems, "Its row, archive mark and workspace entry went, and the host let it go.")
 
 
-def _swept(evidence: Evidence) -> Result:
+def _swept(evidence: History) -> Result:
     swept = evidence.one(GhostSwept)
     problems = [f"The ghost still has its {listed(swept.ghost_left)}."] if swept.ghost_left else []
     if swept.archived_lost:

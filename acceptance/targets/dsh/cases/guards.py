@@ -7,11 +7,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....checks.check import Check, Result, failed_if_any, listed, unknown
-from ....errors import Stalled
-from ....evidence.log import Evidence, Observation
-from ....run.context import Run
-from ....run.manifest import Session
-from ....scenarios.case import Case
+from ....core.case import Case
+from ....core.errors import Stalled
+from ....core.events import Event
+from ....core.history import History
+from ....core.manifest import Session
+from ....host.host import Host
 from ..api import HungUp
 from ..service import Reply
 from .probes import saved_probe
@@ -24,7 +25,7 @@ _LARGEST_BODY = 4096
 Attempt = tuple[str, Reply, list[str]]
 
 
-class GuardTried(Observation):
+class GuardTried(Event):
     guard: str
     request: str
     reply: Reply
@@ -137,15 +138,15 @@ def check_of(guard: Guard) -> Check:
     return Check(f"guard.{guard.name}", expected, partial(_judge, guard))
 
 
-def _play(dsh: "Dsh", guard: Guard, run: Run) -> None:
+def _play(dsh: "Dsh", guard: Guard, run: Host) -> None:
     # A route that refuses everything, or does not exist, would pass for a guard.
-    if (preview := dsh.service.preview(run.manifest.session("control").id)).status != 200:
+    if (preview := dsh.service.preview(run.control.id)).status != 200:
         raise Stalled(f"An ordinary preview got {preview}. Check routes.preview and fields.session.")
     for request, reply, lost in guard.attempts(dsh):
         run.record(GuardTried(guard=guard.name, request=request, reply=reply, lost=lost))
 
 
-def _judge(guard: Guard, evidence: Evidence) -> Result:
+def _judge(guard: Guard, evidence: History) -> Result:
     attempts = evidence.some(GuardTried, guard=guard.name)
     problems = [f"Lost through {tried.request}: {listed(tried.lost)}." for tried in attempts if tried.lost]
     if not problems and any(tried.reply.status == 405 for tried in attempts):

@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from ....checks.check import Check, Result, failed_if_any, unknown
-from ....evidence.log import Evidence, Observation
-from ....run.context import Run
-from ....run.manifest import Session
-from ....scenarios.case import Case
+from ....core.case import Case
+from ....core.events import Event
+from ....core.history import History
+from ....core.manifest import Session
+from ....host.host import Host
 from ..dialog import Dialog, Outcome
 from .probes import saved_probe
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 Fault = Literal["files", "live"]
 
 
-class PartlyDeleted(Observation):
+class PartlyDeleted(Event):
     """`fired` says that the injected fault did keep the log, or the session in memory."""
 
     fault: Fault
@@ -47,7 +48,7 @@ def cases(dsh: "Dsh") -> list[Case]:
     ]
 
 
-def _files(dsh: "Dsh", run: Run) -> None:
+def _files(dsh: "Dsh", run: Host) -> None:
     probe = saved_probe(dsh, "read-only").session
     folder = dsh.stores.log_folders(probe.id)[0]
     mode = folder.stat().st_mode
@@ -59,7 +60,7 @@ def _files(dsh: "Dsh", run: Run) -> None:
             folder.chmod(mode)
 
 
-def _live(dsh: "Dsh", run: Run) -> None:
+def _live(dsh: "Dsh", run: Host) -> None:
     probe = saved_probe(dsh, "held-in-memory").session
     dsh.api.probe("hold", probe.id)
     try:
@@ -80,7 +81,7 @@ def _attempt(dsh: "Dsh", probe: Session, fault: Fault) -> None:
     dialog.dismiss()
 
 
-def _judge(evidence: Evidence, fault: Fault) -> Result:
+def _judge(evidence: History, fault: Fault) -> Result:
     attempt = evidence.one(PartlyDeleted, fault=fault)
     if not attempt.fired:
         return unknown("The fault did not fire: the delete got past it.")

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from ....drive.waiting import wait_until
+from ....core.manifest import Session
+from ....drivers.base import Conversation
+from ....host.waiting import wait_until
 from ....model.script import Spawn, Turn
-from ....run.manifest import Session
 from ....scenarios.talk import new_turn, say
-from ...base import Conversation
 from ..stores import ARCHIVE_MARK, CACHE, LOG, PIN
 
 if TYPE_CHECKING:

@@ -7,13 +7,14 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from ....checks.check import Check, Result, failed_if_any, listed, unknown
-from ....errors import Stalled
-from ....evidence.log import Evidence, Observation
-from ....report.text import counted
-from ....run.context import Run
-from ....scenarios.case import Case
+from ....core.case import Case
+from ....core.errors import Stalled
+from ....core.events import Event
+from ....core.history import History
+from ....core.text import counted
+from ....drivers.base import Conversation
+from ....host.host import Host
 from ....scenarios.talk import delete
-from ...base import Conversation
 from ..aftermath import PageChanged
 from ..dialog import DialogShown
 from ..stores import ARCHIVE_MARK
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 RELOAD, RESTART = "a reload", "a restart of the host"
 
 
-class RowsShown(Observation):
+class RowsShown(Event):
     after_what: str
     deleted: list[str]
     shown: list[str]
@@ -40,7 +41,7 @@ def cases(dsh: "Dsh") -> list[Case]:
     ]
 
 
-def _open(dsh: "Dsh", run: Run) -> None:
+def _open(dsh: "Dsh", run: Host) -> None:
     conversation = saved_probe(dsh, "open")
     # The newest other session is a fork, which the view must pass over.
     conversation.fork(run.new_session("probe", "open-fork"))
@@ -51,7 +52,7 @@ def _open(dsh: "Dsh", run: Run) -> None:
     _rows(dsh, RELOAD)
 
 
-def _last(dsh: "Dsh", run: Run) -> None:
+def _last(dsh: "Dsh", run: Host) -> None:
     """Archived sessions are no place to move to, so with all others archived this one is the last."""
     conversation = saved_probe(dsh, "last")
     dsh.page.open(conversation.session.id)
@@ -67,16 +68,16 @@ def _last(dsh: "Dsh", run: Run) -> None:
             dsh.api.call("workspace/unarchiveSession", sessionId=id)
 
 
-def _delete(run: Run, conversation: Conversation) -> None:
+def _delete(run: Host, conversation: Conversation) -> None:
     answer = delete(run, conversation.session, "menu", conversation)
     if answer.kind != "deleted":
         raise Stalled(f"The {conversation.session.name} session was not deleted. {answer.text}")
 
 
 def _rows(dsh: "Dsh", after_what: str) -> None:
-    sessions = dsh.run.manifest.identified()
+    sessions = dsh.run.sessions
     # The control's row shows that the list has loaded.
-    dsh.page.row(dsh.run.manifest.session("control").id)
+    dsh.page.row(dsh.run.control.id)
     rows = dsh.page.rows()
     dsh.page.photograph(f"after-{after_what.split()[1]}")
     deleted = [session.name for session in sessions if session.deleted]
@@ -85,7 +86,7 @@ def _rows(dsh: "Dsh", after_what: str) -> None:
     )
 
 
-def _facts(evidence: Evidence) -> Result:
+def _facts(evidence: History) -> Result:
     dialogs = evidence.some(DialogShown)
     problems = [problem for dialog in dialogs for problem in _wrong_facts(dialog)]
     if not problems and not any(
@@ -114,14 +115,14 @@ def _names(text: str, path: str) -> bool:
     return bool(re.search(rf"{re.escape(path)}/?(?![\w/~-]|\.\w)", text))
 
 
-def _came_back(evidence: Evidence, after_what: str) -> list[str]:
+def _came_back(evidence: History, after_what: str) -> list[str]:
     rows = evidence.one(RowsShown, after_what=after_what)
     return [
         f"The {name} session has a row after {after_what}." for name in rows.deleted if name in rows.shown
     ]
 
 
-def _row(evidence: Evidence) -> Result:
+def _row(evidence: History) -> Result:
     changes = evidence.some(PageChanged)
     stayed = [
         f"The {change.session} session's row stayed in the sidebar."
@@ -133,14 +134,14 @@ def _row(evidence: Evidence) -> Result:
     )
 
 
-def _row_after_restart(evidence: Evidence) -> Result:
+def _row_after_restart(evidence: History) -> Result:
     problems = _came_back(evidence, RESTART)
     if not problems and "root" not in evidence.one(RowsShown, after_what=RESTART).deleted:
         return unknown("The product never said that it had deleted the root.")
     return failed_if_any(problems, "No deleted session has a row, and the control has one.")
 
 
-def _view(evidence: Evidence, *, was_last: bool) -> Result:
+def _view(evidence: History, *, was_last: bool) -> Result:
     # To the contract, a blank session that the page had made earlier is as good as any.
     right = ("a blank session", "a new blank session" if was_last else "an ordinary session")
     views = [change.view for change in evidence.some(PageChanged, was_last=was_last)]
@@ -148,7 +149,7 @@ def _view(evidence: Evidence, *, was_last: bool) -> Result:
     return failed_if_any(wrong, f"It moved to {listed(views)}.")
 
 
-def _draft(evidence: Evidence) -> Result:
+def _draft(evidence: History) -> Result:
     changes = evidence.some(PageChanged)
     left = [f"Local storage still has {listed(change.keys_left)}." for change in changes if change.keys_left]
     if not left and not any(change.had_draft for change in changes):

@@ -5,13 +5,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....checks.check import Check, Result, failed_if_any, listed
-from ....drive.waiting import wait_until
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Look, ModelRequest, Record
+from ....core.case import Case
+from ....core.events import Event, ModelRequest, Record, Scanned
+from ....core.history import History
+from ....host.host import Host
+from ....host.waiting import wait_until
 from ....model.script import Gate
-from ....run.context import Run
 from ....run.look import read_records, watch
-from ....scenarios.case import Case
 from ....scenarios.talk import begin, new_turn, note_deleted
 from ..dialog import STOP_FRAME, Dialog, Outcome
 from .probes import saved_probe
@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 _WATCH = 1.0
 
 
-class FirstConfirmation(Observation):
+class FirstConfirmation(Event):
     outcome: Outcome
     still_running: bool
 
 
-class SecondConfirmation(Observation):
+class SecondConfirmation(Event):
     """`records` are read after the held reply was let go."""
 
     session: str
@@ -41,7 +41,7 @@ def cases(dsh: "Dsh") -> list[Case]:
     ]
 
 
-def _play(dsh: "Dsh", run: Run) -> None:
+def _play(dsh: "Dsh", run: Host) -> None:
     conversation, labels = saved_probe(dsh, "running"), dsh.plugin.settings.labels
     probe, turn = conversation.session, new_turn(run, conversation.session, "held")
     turn.hold = gate = Gate()
@@ -65,7 +65,7 @@ def _play(dsh: "Dsh", run: Run) -> None:
     run.record(SecondConfirmation(session=probe.name, outcome=second, records=read_records(run, [probe])))
 
 
-def _judge(evidence: Evidence) -> Result:
+def _judge(evidence: History) -> Result:
     problems = list(_first_faults(evidence.one(FirstConfirmation))) or list(_second_faults(evidence))
     return failed_if_any(
         problems, "409 active, with the turn still running. The second confirmation deleted it."
@@ -84,12 +84,12 @@ def _first_faults(first: FirstConfirmation) -> Iterator[str]:
         yield "The dialog did not ask for a second confirmation."
 
 
-def _second_faults(evidence: Evidence) -> Iterator[str]:
+def _second_faults(evidence: History) -> Iterator[str]:
     second = evidence.one(SecondConfirmation)
     if (answer := second.outcome.answer()).kind != "deleted":
         yield f"The second confirmation did not delete the session. {answer.text}"
         return
-    later = [record for look in evidence.all(Look, after=second) for record in look.records]
+    later = [record for look in evidence.all(Scanned, after=second) for record in look.records]
     if left := [record.location for record in second.records + later if record.session == second.session]:
         yield f"The stopped session still has its {listed(left)}."
     markers = set(evidence.manifest.session(second.session).markers.values())

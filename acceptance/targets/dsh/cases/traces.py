@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from ....checks.check import Check, Result, failed, failed_if_any, listed, passed, unknown
 from ....checks.judge import unless_cut_short
 from ....checks.residue import unreadable_in
-from ....errors import Stalled
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Look, Record
-from ....run.context import Run
+from ....core.case import Case
+from ....core.errors import Stalled
+from ....core.events import Event, Record, Scanned
+from ....core.history import History
+from ....core.manifest import Session
+from ....drivers.base import Conversation
+from ....host.host import Host
 from ....run.look import digest, read_records, watch
-from ....run.manifest import Session
-from ....scenarios.case import Case
 from ....scenarios.talk import new_turn, note_deleted, say
-from ...base import Conversation
 from ..stores import CACHE, LOG, PLACES
 from .probes import add_subagents, archive, await_stored, pin, saved_probe
 
@@ -27,7 +27,7 @@ _ONE_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAA
 _WATCH = 1.0
 
 
-class Traces(Observation):
+class Traces(Event):
     """`known` holds the sessions that the host lists or reads, and `attachments` a digest for each file."""
 
     when: str
@@ -46,7 +46,7 @@ def cases(dsh: "Dsh") -> list[Case]:
     ]
 
 
-def _play(dsh: "Dsh", run: Run) -> None:
+def _play(dsh: "Dsh", run: Host) -> None:
     # Archiving unpins, so the two marks need two sessions.
     pinned, archived = saved_probe(dsh, "pinned"), saved_probe(dsh, "archived").session
     _attach(run, pinned)
@@ -65,7 +65,7 @@ def _play(dsh: "Dsh", run: Run) -> None:
     _record(dsh, "after", doomed, fork)
 
 
-def _attach(run: Run, conversation: Conversation) -> None:
+def _attach(run: Host, conversation: Conversation) -> None:
     """DSH keeps images and other files in separate stores. The fork will share both."""
     turn = new_turn(run, conversation.session, "attaching")
     turn.attachments = image, file = [run.sandbox.workspace / name for name in ("pixel.png", "upload.txt")]
@@ -78,7 +78,7 @@ def _attach(run: Run, conversation: Conversation) -> None:
 
 def _record(dsh: "Dsh", when: str, doomed: list[Session], fork: Session) -> None:
     run = dsh.run
-    sessions = [*doomed, fork, run.manifest.session("control")]
+    sessions = [*doomed, fork, run.control]
     files = (path for path in dsh.stores.attachments.rglob("*") if path.is_file())
     traces = Traces(
         when=when,
@@ -90,9 +90,9 @@ def _record(dsh: "Dsh", when: str, doomed: list[Session], fork: Session) -> None
     run.record(traces)
 
 
-def _disk(evidence: Evidence) -> Result:
+def _disk(evidence: History) -> Result:
     before, after = evidence.one(Traces, when="before"), evidence.one(Traces, when="after")
-    looks = evidence.all(Look, after=after)[-1 if evidence.verifying else 0 :]
+    looks = evidence.all(Scanned, after=after)[-1 if evidence.verifying else 0 :]
     records = [record for look in looks for record in look.records] + after.records * (not evidence.verifying)
     if left := [f"the {r.session} session's {r.location}" for r in records if r.session in before.doomed]:
         return failed(f"Still there: {listed(left)}.")
@@ -102,7 +102,7 @@ def _disk(evidence: Evidence) -> Result:
     return unless_cut_short(unreadable_in(looks) or passed(f"Gone: {listed(PLACES)}."), evidence)
 
 
-def _memory(evidence: Evidence) -> Result:
+def _memory(evidence: History) -> Result:
     before, after = evidence.one(Traces, when="before"), evidence.one(Traces, when="after")
     left = [f"The host still has the {name} session." for name in before.doomed if name in after.known]
     if not left and (never := [name for name in before.doomed if name not in before.known]):
@@ -110,7 +110,7 @@ def _memory(evidence: Evidence) -> Result:
     return failed_if_any(left, f"The host neither lists nor reads any of {len(before.doomed)} sessions.")
 
 
-def _neighbours(evidence: Evidence) -> Result:
+def _neighbours(evidence: History) -> Result:
     before, after = evidence.one(Traces, when="before"), evidence.one(Traces, when="after")
     lost = [
         f"the {record.session} session's {record.location}"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....run.context import Run
+from ....core.case import Case
+from ....host.host import Host
 from ....run.look import require_in_sandbox
-from ....scenarios.case import Case
 from .. import legacy
 from ..checks.family import CHECKS, EntryDeleted, FamiliesImported
 from ..config import new_key
@@ -61,7 +61,7 @@ def cases(openclaw: "OpenClaw") -> list[Case]:
     ]
 
 
-def _import(run: Run) -> None:
+def _import(run: Host) -> None:
     sessions = {name: run.new_session("probe", name) for name in _TRANSCRIPTS}
     for session in sessions.values():
         session.ids = [str(uuid.uuid4())]
@@ -87,8 +87,8 @@ def _import(run: Run) -> None:
     run.record(FamiliesImported(transcripts=_TRANSCRIPTS))
 
 
-def _delete_all(openclaw: "OpenClaw", run: Run) -> None:
-    if run.evidence().all(FamiliesImported):
+def _delete_all(openclaw: "OpenClaw", run: Host) -> None:
+    if run.history().all(FamiliesImported):
         for check, entries in ENTRIES.items():
             with run.step(f"delete the entries of {check}", [check, "family.residue"]):
                 _delete(openclaw, check, entries)

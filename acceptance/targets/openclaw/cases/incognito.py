@@ -3,10 +3,10 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....run.context import Run
+from ....core.case import Case
+from ....core.manifest import Session
+from ....host.host import Host
 from ....run.look import look
-from ....run.manifest import Session
-from ....scenarios.case import Case
 from ....scenarios.plant import follow_up, plant
 from ....scenarios.talk import note_deleted, say
 from ..checks.incognito import CHECKS, NAME, IncognitoDeleted
@@ -20,7 +20,7 @@ def case(openclaw: "OpenClaw") -> Case:
     return Case("delete an incognito session", "started", partial(_play, openclaw), CHECKS, standalone=True)
 
 
-def _play(openclaw: "OpenClaw", run: Run) -> None:
+def _play(openclaw: "OpenClaw", run: Host) -> None:
     session = run.new_session("probe", NAME)
     conversation = openclaw.create(session, incognito=True)
     plant(run, conversation)

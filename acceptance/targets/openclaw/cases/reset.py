@@ -4,10 +4,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....checks.residue import residue_checks
-from ....run.context import Run
+from ....core.case import Case
+from ....host.host import Host
 from ....run.look import look
 from ....scan import markers_in
-from ....scenarios.case import Case
 from ....scenarios.talk import delete, new_turn, say
 from ..checks.reset import NAME, RESET, WasReset
 from ..conversation import BY_RPC
@@ -24,12 +24,12 @@ def cases(openclaw: "OpenClaw") -> list[Case]:
     ]
 
 
-def _compact_root(openclaw: "OpenClaw", run: Run) -> None:
+def _compact_root(openclaw: "OpenClaw", run: Host) -> None:
     with run.step("compact the root", ["markers.planted"]):
         openclaw.resume(run.manifest.session("root")).compact()
 
 
-def _play(openclaw: "OpenClaw", run: Run) -> None:
+def _play(openclaw: "OpenClaw", run: Host) -> None:
     session = run.new_session("probe", NAME)
     conversation = openclaw.open(session)
     say(run, conversation, first := new_turn(run, session))

@@ -5,12 +5,12 @@ import secrets
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....run.context import Run
+from ....core.case import Case
+from ....core.manifest import new_marker
+from ....host.host import Host
 from ....run.look import digest, require_in_sandbox, watch
-from ....run.manifest import new_marker
 from ....scan import markers_in
 from ....scenarios.busy import SHORT_WATCH
-from ....scenarios.case import Case
 from ....scenarios.talk import new_turn, note_deleted, say
 from .. import legacy
 from ..checks.topic import CHECKS, TopicDeleted
@@ -34,7 +34,7 @@ def case(openclaw: "OpenClaw") -> Case:
     )
 
 
-def _play(openclaw: "OpenClaw", run: Run) -> None:
+def _play(openclaw: "OpenClaw", run: Host) -> None:
     session, marker = run.new_session("probe", "topic"), new_marker()
     key = f"agent:main:telegram:group:-100{secrets.randbelow(10**9)}:topic:{_TOPIC}"
     conversation = openclaw.create(session, key=key)

@@ -9,8 +9,8 @@ from ....checks.check import Check, Result, failed_if_any, listed, passed, unkno
 from ....checks.judge import unless_cut_short
 from ....checks.presence import stored_markers
 from ....checks.residue import findings_in, unreadable_in
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Answer, Look
+from ....core.events import Answer, Event, Scanned
+from ....core.history import History
 from ..kept import AFTER_DELETE
 from .leftovers import judge_text
 
@@ -25,11 +25,11 @@ class Transcript(BaseModel):
     archives: list[bool] = []
 
 
-class FamiliesImported(Observation):
+class FamiliesImported(Event):
     transcripts: list[str]
 
 
-class EntryDeleted(Observation):
+class EntryDeleted(Event):
     """`released` are the entry's transcripts that no other refers to; `needed` those of remaining entries."""
 
     check: str
@@ -41,7 +41,7 @@ class EntryDeleted(Observation):
     after: dict[str, Transcript]
 
 
-def _family(evidence: Evidence, check: str) -> Result:
+def _family(evidence: History, check: str) -> Result:
     deletes = evidence.some(EntryDeleted, check=check)
     if absent := [name for name, transcript in deletes[0].before.items() if not transcript.has_text]:
         return unknown(f"The import had not stored the transcript {listed(absent)}.")
@@ -66,15 +66,15 @@ def _problems(delete: EntryDeleted) -> Iterator[str]:
             yield f"{name} has no archive that holds its text."
 
 
-def _residue(evidence: Evidence) -> Result:
+def _residue(evidence: History) -> Result:
     deletes = evidence.some(EntryDeleted)
     names = [name for delete in deletes if delete.answer.kind == "deleted" for name in delete.released]
     sessions = [evidence.manifest.session(name) for name in names]
-    looks = evidence.some(Look, after=deletes[-1])[-1 if evidence.verifying else 0 :]
+    looks = evidence.some(Scanned, after=deletes[-1])[-1 if evidence.verifying else 0 :]
     result = judge_text(findings_in(looks, sessions, AFTER_DELETE), "Deleted text", "None was found.")
     if result.status == "fail":
         return result
-    stored = stored_markers(evidence, evidence.one(Look, before=deletes[0]))
+    stored = stored_markers(evidence, evidence.one(Scanned, before=deletes[0]))
     if not sessions or any(marker not in stored for s in sessions for marker in s.markers.values()):
         return unknown("The imported text had not been found in the sandbox and then deleted.")
     return unless_cut_short(unreadable_in(looks) or result, evidence)

@@ -7,13 +7,13 @@ from ....checks.check import Check, Result, failed, listed, passed, unknown
 from ....checks.judge import unless_cut_short
 from ....checks.presence import seen_markers, stored_markers
 from ....checks.residue import findings_in, unreadable_in
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Answer, Look
+from ....core.events import Answer, Event, Scanned
+from ....core.history import History
 
 NAME = "incognito"
 
 
-class IncognitoDeleted(Observation):
+class IncognitoDeleted(Event):
     """`held` and `left` are the markers in its history before and after the delete."""
 
     answer: Answer
@@ -21,7 +21,7 @@ class IncognitoDeleted(Observation):
     left: list[str]
 
 
-def _clean(evidence: Evidence, covers: Callable[[str, str], bool]) -> Result:
+def _clean(evidence: History, covers: Callable[[str, str], bool]) -> Result:
     deleted, family = evidence.one(IncognitoDeleted), evidence.manifest.family(NAME)
     markers = {
         marker: f"{session.name} {channel}"
@@ -29,7 +29,7 @@ def _clean(evidence: Evidence, covers: Callable[[str, str], bool]) -> Result:
         for channel, marker in session.markers.items()
         if covers(session.name, channel)
     }
-    before, after = evidence.one(Look, before=deleted), evidence.some(Look, after=deleted)
+    before, after = evidence.one(Scanned, before=deleted), evidence.some(Scanned, after=deleted)
     looks = after[-1:] if evidence.verifying else [before, *after]
     if findings := [finding for finding in findings_in(looks, family) if finding.marker in markers]:
         what, where = listed(markers[f.marker] for f in findings), listed((f.path for f in findings), 3)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from ....checks.check import Check, Result, failed, unknown
 from ....checks.presence import stored_markers
 from ....checks.residue import findings_in, unreadable_in
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Look
+from ....core.events import Event, Scanned
+from ....core.history import History
 from ..kept import AFTER_RESET
 from .leftovers import judge_text
 
@@ -14,7 +14,7 @@ NAME = "reset"
 _EARLIER = ("prompt", "reply")
 
 
-class WasReset(Observation):
+class WasReset(Event):
     """Where the earlier text still turned up, after one more turn."""
 
     shown: bool
@@ -22,13 +22,13 @@ class WasReset(Observation):
     found_by_search: bool
 
 
-def _kept(evidence: Evidence) -> Result:
+def _kept(evidence: History) -> Result:
     reset, session = evidence.one(WasReset), evidence.manifest.session(NAME)
     if reset.sent or reset.shown:
         return failed(
             f"Text from before the reset was {'sent to the model' if reset.sent else 'shown'} after it."
         )
-    after = evidence.some(Look, after=reset)[:1]
+    after = evidence.some(Scanned, after=reset)[:1]
     findings = [
         finding for finding in findings_in(after, [session], AFTER_RESET) if finding.channel in _EARLIER
     ]
@@ -38,7 +38,7 @@ def _kept(evidence: Evidence) -> Result:
         return replace(result, detail=detail) if findings else failed(detail)
     if findings:
         return result
-    stored = stored_markers(evidence, evidence.one(Look, before=reset))
+    stored = stored_markers(evidence, evidence.one(Scanned, before=reset))
     if any(session.markers[channel] not in stored for channel in _EARLIER):
         return unknown("Its text had not been found in the sandbox before the reset.")
     return unreadable_in(after) or result

@@ -5,8 +5,8 @@ from collections import Counter
 from pydantic import BaseModel
 
 from ....checks.check import Check, Result, failed, failed_if_any, listed, passed, skipped, unknown
-from ....evidence.log import Evidence, Observation
-from ....evidence.observations import Answer
+from ....core.events import Answer, Event
+from ....core.history import History
 
 _ARCHIVE = ".jsonl.deleted."
 
@@ -23,7 +23,7 @@ class Trace(BaseModel):
     lacking: str = ""
 
 
-class TopicDeleted(Observation):
+class TopicDeleted(Event):
     answer: Answer
     transcript: str
     decoys: list[str]
@@ -37,7 +37,7 @@ def _not_deleted(topic: TopicDeleted) -> Result | None:
     return None if topic.answer.kind == "deleted" else unknown(f"The delete answered {topic.answer.text}.")
 
 
-def _unchanged(evidence: Evidence) -> Result:
+def _unchanged(evidence: History) -> Result:
     topic = evidence.one(TopicDeleted)
     problems = [f"{name} was changed or removed." for name in topic.changed]
     problems += [f"Text from a legacy file is in {place}." for place in topic.surfaced]
@@ -47,7 +47,7 @@ def _unchanged(evidence: Evidence) -> Result:
     return result if problems else _not_deleted(topic) or result
 
 
-def _unread(evidence: Evidence) -> Result:
+def _unread(evidence: History) -> Result:
     topic = evidence.one(TopicDeleted)
     if topic.trace.lacking:
         return skipped(

@@ -1,7 +1,7 @@
 import pytest
 
 from wipecheck.checks.judge import judge
-from wipecheck.evidence.observations import Look, Sighting
+from wipecheck.core.events import Match, Scanned
 from wipecheck.targets.openclaw.config import DATABASE
 
 
@@ -9,8 +9,8 @@ from wipecheck.targets.openclaw.config import DATABASE
 def look_at():
     def look(*markers, path=DATABASE, table="transcript_events", kind="live", unreadable=()):
         location = f"table {table}, column text, row 1"
-        sightings = [Sighting(marker=marker, path=path, location=location, kind=kind) for marker in markers]
-        return Look(when="then", sightings=sightings, records=[], unreadable=list(unreadable))
+        matches = [Match(marker=marker, path=path, location=location, kind=kind) for marker in markers]
+        return Scanned(when="then", matches=matches, records=[], unreadable=list(unreadable))
 
     return look
 

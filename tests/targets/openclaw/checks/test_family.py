@@ -1,7 +1,7 @@
 import pytest
 
-from wipecheck.evidence.observations import Answer, Unread
-from wipecheck.run.manifest import Session
+from wipecheck.core.events import Answer, Unread
+from wipecheck.core.manifest import Session
 from wipecheck.targets.openclaw.checks.family import CHECKS, EntryDeleted, Transcript
 from wipecheck.targets.openclaw.config import SESSIONS
 

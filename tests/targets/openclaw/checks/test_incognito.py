@@ -1,7 +1,7 @@
 import pytest
 
-from wipecheck.evidence.observations import Answer, ModelRequest
-from wipecheck.run.manifest import Session
+from wipecheck.core.events import Answer, ModelRequest
+from wipecheck.core.manifest import Session
 from wipecheck.targets.openclaw.checks.incognito import CHECKS, IncognitoDeleted
 from wipecheck.targets.openclaw.config import SESSIONS as FOLDER
 

@@ -1,6 +1,6 @@
 import pytest
 
-from wipecheck.run.manifest import Session
+from wipecheck.core.manifest import Session
 from wipecheck.targets.openclaw.checks.reset import RESET, WasReset
 
 SESSIONS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from wipecheck.evidence.observations import Answer
+from wipecheck.core.events import Answer
 from wipecheck.targets.openclaw.checks.topic import CHECKS, Access, TopicDeleted, Trace
 
 ARCHIVE = "openat own.jsonl.deleted.1.zst"

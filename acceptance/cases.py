@@ -1,0 +1,43 @@
+"""What a target needs for cases of its own: operations, events, rules and checks.
+
+docs/new-target.md has an example.
+"""
+
+from .core.capabilities import BY_ID, Skip
+from .core.case import Case
+from .core.events import (
+    DeleteAnswered,
+    DeleteStarted,
+    Event,
+    Exchange,
+    Listed,
+    ModelRequest,
+    Resumed,
+    Scanned,
+    TurnStates,
+)
+from .core.history import History
+from .core.operations import (
+    AskService,
+    Close,
+    Delete,
+    Kill,
+    List,
+    OnSession,
+    Open,
+    Operation,
+    Plant,
+    Recall,
+    Resume,
+    Say,
+    Scan,
+    Start,
+    Stop,
+    Watch,
+)
+from .core.verdicts import Check, Doubt, Outcome, Passed, Rule, Violation
+from .engine.operations.delete import record_answer, start_deleting
+from .engine.player import Player, perform
+from .oracle.rules.presence import unreadable_in
+from .oracle.rules.residue import findings_in, leak
+from .oracle.sessions import Deletion, Sessions

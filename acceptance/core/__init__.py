@@ -1,0 +1,1 @@
+"""What every layer shares: operations, events, the history, the manifest, verdicts and errors."""

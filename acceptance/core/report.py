@@ -1,0 +1,133 @@
+"""`report.json`. Every other form of the results is drawn from it and from the evidence."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from .capabilities import SkipCause
+from .errors import ExitStatus
+from .events import Unread
+from .manifest import Isolation, TargetFacts
+from .text import counted
+from .verdicts import RUN_STOPPED, Finding, Status, Verdict
+
+FORMAT = 2
+_WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "warn", "pass", "skip")
+
+
+class Problem(BaseModel):
+    """One cause of a failure. `general` is the same in every run; `accepted` is a known entry's reason."""
+
+    text: str
+    general: str
+    accepted: str
+
+
+class ReportedFinding(Finding):
+    general_path: str
+    general_location: str
+    general_channel: str
+    accepted: str = ""
+
+    @property
+    def whose(self) -> str:
+        return f"{self.session}.{self.channel}"
+
+    @property
+    def general_whose(self) -> str:
+        return f"{self.session}.{self.general_channel}"
+
+    @property
+    def general_place(self) -> str:
+        return " › ".join(filter(None, [self.general_path, self.general_location]))
+
+
+class CheckResult(BaseModel):
+    id: str
+    status: Status
+    detail: str
+    expected: str
+    # Lines of evidence/events.jsonl that the check read.
+    evidence: list[int]
+    # The causes of a failure other than its findings.
+    problems: list[Problem]
+    # It saw everything, so what it does not name did not occur.
+    conclusive: bool
+    skip: SkipCause | None = None
+
+
+class LeftoverId(BaseModel):
+    id: str
+    session: str
+    path: str
+    location: str
+
+
+class StepTime(BaseModel):
+    name: str
+    seconds: float
+    outcome: str
+
+
+class Stop(BaseModel):
+    reason: str
+    screen: str
+
+
+class Report(BaseModel):
+    title: str
+    format: int = FORMAT
+    target: TargetFacts
+    verdict: Verdict
+    checks: list[CheckResult]
+    findings: list[ReportedFinding]
+    leftover_ids: list[LeftoverId]
+    unreadable: list[Unread]
+    stopped: Stop | None
+    notes: list[str]
+    isolation: Isolation
+    directory: str
+    # Repeats the run, in a new directory.
+    command: str
+    steps: list[StepTime]
+    seconds: float = 0
+    # The part of `seconds` spent waiting for the product.
+    waited_seconds: float = 0
+    # What a known file lacks to accept this run's failures, as TOML.
+    accepting_entries: str = ""
+
+    def findings_of(self, check: CheckResult) -> list[ReportedFinding]:
+        return [finding for finding in self.findings if finding.check == check.id]
+
+    @property
+    def troubles(self) -> list[CheckResult]:
+        """The checks with something to explain, worst first."""
+        told = [check for check in self.checks if check.detail != RUN_STOPPED]
+        return [check for status in _WORST_FIRST[:3] for check in told if check.status == status]
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(check.status for check in self.checks)
+        return ", ".join(f"{counts[status]} {status}" for status in _WORST_FIRST if counts[status])
+
+    @property
+    def unexplained_unknown(self) -> str:
+        """Why the verdict is unknown, where no check is. A list of the checks alone would look green."""
+        if self.verdict != "unknown" or any(check.status == "unknown" for check in self.checks):
+            return ""
+        return f"The run stopped. {self.stopped.reason}" if self.stopped else "Every check was skipped."
+
+    @property
+    def remarks(self) -> list[str]:
+        files = len({leftover.path for leftover in self.leftover_ids})
+        ids = f"Ids of the deleted sessions remain in {counted(files, 'file')}. That is no failure."
+        network = "sealed to loopback" if self.isolation.network_sealed else "not sealed"
+        temp = "private and scanned" if self.isolation.private_temp else "shared and not scanned"
+        isolation = f"The network was {network}; the system's temp folders were {temp}."
+        return [*([ids] if files else []), isolation, *self.notes]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        return {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED, "unknown": ExitStatus.UNKNOWN}[
+            self.verdict
+        ]

@@ -1,1 +1,0 @@
-"""Terminals, browsers, child processes and the proxy's process."""

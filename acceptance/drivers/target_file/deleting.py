@@ -1,0 +1,148 @@
+"""One attempt to delete, in one of a target file's ways. What matches no pattern is never an answer."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ...core.errors import Stalled
+from ...core.events import Answer
+from ...core.manifest import Session
+from ...host.frames import record_frame
+from ...host.terminal import Terminal
+from .program import lines_of, news
+from .schema import selects
+from .store import names
+
+if TYPE_CHECKING:
+    from .target import DeclaredTarget
+
+
+def frame_name(way: str) -> str:
+    return f"delete-{way}"
+
+
+class Attempt:
+    """It types at the session's own terminal, unless the way has arguments for a process of its own."""
+
+    def __init__(self, target: "DeclaredTarget", name: str, session: Session, own: Terminal | None) -> None:
+        self._target, self._name, self._key = target, name, f"delete.{name}"
+        self._way = way = target.declared.delete[name]
+        if way.arguments is not None:
+            position = _position(target, name, session) if way.position else ""
+            own = target.program.launch(f"delete-{name}", way.arguments, id=session.id, position=position)
+        assert own, "a way without arguments needs an open conversation"
+        self._terminal = own
+        self._refusal = way.refused or target.declared.sessions.not_found
+        self._keyboard = target.program.keyboard(own, session, stop=lambda: self._refused())
+        self._keyboard.before_key = self._watch
+        self._refused, self._deleted, self._failed, self._asked = (
+            # A new process may have printed its answer already.
+            news(own, text, since_start=way.arguments is not None)
+            for text in (self._refusal, way.deleted, way.failed, way.asks)
+        )
+        self._answer: Answer | None = None
+
+    def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        if self._lead_up():
+            meanwhile()
+            self._keyboard.play(self._way.yes, f"{self._key}.yes")
+
+    def answer(self) -> Answer | None:
+        if not (self._way.is_plain_command and self._terminal.alive):
+            self._answer = self._answer or self._outcome()
+        return self._answer
+
+    def delete(self) -> Answer:
+        self.start()
+        return self._terminal.wait(self.answer, self._awaited())
+
+    def cancel(self) -> None:
+        terminal = self._terminal
+        if not self._lead_up():
+            raise Stalled(f"{self._key} asked nothing, and said: {self._refused()}", terminal.screen)
+        before = terminal.screen
+        self._keyboard.play(self._way.no, f"{self._key}.no")
+        terminal.wait(lambda: terminal.screen != before or not terminal.alive, f"{self._key}.no to act")
+        if self._way.is_plain_command:
+            terminal.wait_exit()
+        terminal.settle(0.2)
+
+    def tidy_up(self) -> None:
+        """Get back to the prompt, and end a process that was started for this attempt."""
+        if self._answer and self._terminal.alive:
+            key = "after_delete" if self._answer.kind == "deleted" else "after_refusal"
+            self._target.program.keyboard(self._terminal, None).play(
+                getattr(self._way, key), f"{self._key}.{key}"
+            )
+        if self._way.arguments is not None:
+            self._target.program.quit(self._terminal)
+
+    def kill(self) -> None:
+        self._terminal.kill()
+
+    def _watch(self) -> None:
+        """Only what follows the last key is a sign of success: not an echo, nor the question's wording."""
+        self._deleted = news(self._terminal, self._way.deleted)
+
+    def _lead_up(self) -> bool:
+        """True where a confirmation is now open."""
+        way, terminal = self._way, self._terminal
+        if way.arguments is not None and way.keys and way.keys[0].verb not in ("wait", "select"):
+            self._target.program.wait_until_idle(terminal)
+        self._keyboard.play(way.keys, f"{self._key}.keys")
+        if not (asks := way.asks):
+            return False
+        terminal.wait(
+            lambda: self._refused() or self._asked(), f"the screen to show {self._key}.asks, {asks}"
+        )
+        if self._refused():
+            return False
+        terminal.settle(0.2)
+        question = terminal.wait(lambda: asks.matches(terminal.screen), f"{self._key}.asks to stay")[-1]
+        record_frame(self._target.run, frame_name(self._name), lines_of(question))
+        return True
+
+    def _outcome(self) -> Answer | None:
+        way, status = self._way, self._terminal.exit_status
+        if text := self._refused():
+            if (status or 0) < 0:
+                return Answer(kind="undecided", text=f"{text} (then it died of signal {-(status or 0)})")
+            unknown = self._target.declared.sessions.not_found
+            return Answer(kind="refused", text=text, not_found=bool(unknown and unknown.matches(text)))
+        if text := self._failed():
+            return Answer(kind="undecided", text=text)
+        if text := self._deleted():
+            return Answer(kind="deleted", text=text, flaw=f"It ended with status {status}." if status else "")
+        if way.deleted:
+            return None
+        if selects(way) and self._keyboard.row_is_gone():
+            return Answer(kind="deleted", text="The session's row left the list.")
+        if status == 0 and not selects(way):
+            return Answer(kind="deleted", text="It exited with status 0.")
+        return None
+
+    def _awaited(self) -> str:
+        way = self._way
+        without = "the row to leave the list" if selects(way) else "the program to exit with status 0"
+        success = (
+            f"{self._key}.deleted, {way.deleted},"
+            if way.deleted
+            else f"{without} ({self._key}.deleted is not set)"
+        )
+        return f"{success} or a refusal, {self._refusal or f'for which {self._key}.refused is not set'}"
+
+
+def _position(target: "DeclaredTarget", name: str, session: Session) -> str:
+    pattern, listing = target.declared.delete[name].position, target.listing()
+    assert pattern
+    rows = {match[1]: row for row in listing.splitlines() if (match := pattern.search(row))}
+    ours = [session.id for session in target.run.sessions]
+    if not all(any(names(row, id) for id in ours) for row in rows.values()):
+        raise Stalled(
+            "The list has a row without one of this run's ids, so no delete by position is sent.", listing
+        )
+    positions = [number for number, row in rows.items() if names(row, session.id)]
+    if len(positions) != 1:
+        raise Stalled(
+            f"delete.{name}.position finds {len(positions)} rows for the session, not one.", listing
+        )
+    return positions[0]

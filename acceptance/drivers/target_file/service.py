@@ -1,0 +1,131 @@
+"""A declared service: started or reached, with the proxy in front of it."""
+
+import re
+import socket
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote
+
+import httpx
+
+from ...core.errors import Stalled, Unsupported
+from ...core.events import DeleteCall, Exchange, Receipt, TurnState
+from ...core.manifest import SERVICE_FOLDER, Session
+from ...host.process import Process, free_port
+from ...host.proxy import Proxy, ProxySettings
+from ...host.waiting import wait_until, waiting
+from ...model.dialect import fill
+from ..base import Service
+from . import schema
+from .program import command_words
+
+if TYPE_CHECKING:
+    from .target import DeclaredTarget
+
+
+class DeclaredService(Service):
+    # Set by `prepare`.
+    proxy: Proxy
+
+    def __init__(self, target: "DeclaredTarget", declared: schema.Service) -> None:
+        self._target = target
+        self._declared = declared
+        self._method, path = declared.delete.split()
+        self._route = re.escape(path.partition("?")[0]).replace(re.escape("{id}"), "([^/]+)")
+        self._fields = [*declared.ids, *re.findall(r"[?&]([^=&]+)=\{id\}", path)]
+        self._headers: dict[str, str] = {}
+        self._process: Process | None = None
+        self._port = 0
+        self.url = (target.options.service or declared.url or "").rstrip("/")
+        self.is_remote = bool(self.url)
+
+    def prepare(self) -> None:
+        run = self._target.run
+        if not self.is_remote:
+            self._port = free_port()
+            self.url = f"http://127.0.0.1:{self._port}"
+        run.manifest.remote = self.is_remote
+        # A cleanup goes back to the run's service, whatever the file says by then.
+        self.url = run.noted("service") or self.url
+        run.note(service=self.url)
+        self.proxy = run.proxy(self.url, ProxySettings(self._route, self._fields, self._declared.headers))
+        self.proxy.header_listeners.append(self._borrow)
+
+    def start(self) -> None:
+        if self.is_remote:
+            return
+        target, sandbox = self._target, self._target.run.sandbox
+        (store := sandbox.inside(sandbox.path / SERVICE_FOLDER)).mkdir(exist_ok=True)
+        values = target.program.places | {"port": str(self._port), "store": str(store)}
+        command = [fill(word, values) for word in command_words(self._declared.command or "", target.folder)]
+        self._process = process = sandbox.spawn(command, target.environment() | {"HOME": str(store)})
+
+        def listening() -> bool:
+            if not process.alive:
+                ended = process.wait_exit()
+                raise Stalled(f"service.command ended with status {ended.status}.", process.last_lines())
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+        wait_until(
+            listening, "service.command to listen on {port}", target.run.timeout, screen=process.last_lines
+        )
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
+
+    def delete_calls(self) -> list[DeleteCall]:
+        calls = []
+        for exchange in self.proxy.current():
+            if exchange.method == self._method and (match := re.fullmatch(self._route, exchange.path)):
+                named = [*map(unquote, match.groups()), *self._ids_in(exchange)]
+                receipt = Receipt(status=exchange.status, success=self._declared.success)
+                calls.append(
+                    DeleteCall(root=named[0] if named else "no session", named=named, receipt=receipt)
+                )
+        return calls
+
+    def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:
+        """The status route speaks of whole sessions, so each counts as one turn."""
+        if not self._declared.status:
+            raise Unsupported("The target file has no service.status.")
+        return [self._state(session, *self._declared.status.split()) for session in sessions]
+
+    def _state(self, session: Session, method: str, path: str) -> TurnState:
+        state = TurnState(session=session.name, turn=session.id, state="unclear", status=None)
+        url, run = self.url + fill(path, {"id": quote(session.id, safe="")}), self._target.run
+        try:
+            with waiting():
+                reply = httpx.request(
+                    method, url, headers=self._headers, timeout=run.timeout, trust_env=False
+                )
+        except httpx.HTTPError:
+            return state
+        state.status = reply.status_code
+        if reply.status_code in (404, 410):
+            state.state = "absent"
+        elif reply.is_success:
+            state.state = "active" if session.name in self._target.in_turn else "ended"
+        return state
+
+    def _ids_in(self, exchange: Exchange) -> Iterator[str]:
+        for field in self._fields:
+            yield from _values(exchange.request, field.split("."))
+
+    def _borrow(self, headers: dict[str, str]) -> None:
+        self._headers.update(headers)
+        # A fake key from the target file is no secret, and lies in the sandbox by design.
+        for name, value in headers.items() if self.is_remote else ():
+            token = value.rpartition(" ")[2]
+            if not any(token in text for text in self._target.declared.files.values()):
+                self._target.run.secrets.add(token, f"the {name} header")
+
+
+def _values(data: Any, path: Sequence[str]) -> Iterator[str]:
+    if isinstance(data, list):
+        yield from (value for item in data for value in _values(item, path))
+    elif path and isinstance(data, dict):
+        yield from _values(data.get(path[0]), path[1:])
+    elif not path and isinstance(data, str | int):
+        yield str(data)

@@ -1,0 +1,28 @@
+"""What every conversation in a terminal has in common."""
+
+from ..core.manifest import Session
+from ..host.terminal import Terminal
+from .base import Conversation
+
+
+class TerminalConversation(Conversation):
+    def __init__(self, session: Session, terminal: Terminal) -> None:
+        super().__init__(session)
+        self.terminal = terminal
+
+    @property
+    def alive(self) -> bool:
+        return self.terminal.alive
+
+    @property
+    def crashed(self) -> bool:
+        return bool(self.terminal.exit_status)
+
+    def screen(self) -> str:
+        return self.terminal.screen
+
+    def shown(self) -> str:
+        return self.terminal.text
+
+    def kill(self) -> None:
+        self.terminal.kill()

@@ -1,0 +1,1 @@
+"""Plays plans on a target, and records what happens. It judges nothing."""

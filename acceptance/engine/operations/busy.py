@@ -1,0 +1,96 @@
+"""Tries to delete during a turn. Each attempt is made on a throwaway session, never on the root."""
+
+from contextlib import suppress
+
+from ...core.errors import Stalled, TurnCut, Unsupported
+from ...core.events import Answer, BusyEnded
+from ...core.manifest import Session
+from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Kill, Open, Say, Scan, Watch
+from ...host.waiting import wait_until
+from ...model.script import Gate, Shell, printing
+from ..player import Player, perform
+from .delete import delete
+
+_DURING = {"stream": "a streamed reply", "tool": "a tool call"}
+
+
+@perform.register
+def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
+    phases = ["stream"] * player.target.scripted + ["tool"] * ("tool" in player.target.channels)
+    if not phases:
+        raise Unsupported("With a real model and no tool, no turn can be held open.")
+    # A session that survives one attempt serves for the next.
+    for name in (operation.session, f"{operation.session}-2"):
+        if not phases:
+            break
+        player.play(
+            [Open(name, check=operation.check), Say(name), Scan("before a delete during a turn", (name,))]
+        )
+        survives = True
+        while phases and survives:
+            survives = _survives(player, player.session(name), operation.way, phases.pop(0))
+        player.play([Close(name) if survives else Kill(name)])
+
+
+def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
+    host, conversation = player.host, player.conversation(session.name)
+    waits, release, ran_on = (
+        host.sandbox.workspace / f"{session.name}.{end}" for end in ("waits", "release", "ran-on")
+    )
+    turn = player.new_turn(session, phase)
+    # Also during a tool call: a product that stops waiting for the tool must not finish the turn.
+    turn.hold = gate = Gate()
+    late = [turn.reply]
+    if phase == "tool":
+        late.append(host.mark(session, "late_output"))
+        wait = f"touch {waits.name}; until [ -e {release.name} ]; do sleep 0.1; done; touch {ran_on.name}"
+        turn.steps.append(Shell(f"{wait}; {printing(late[1])}"))
+    try:
+        player.begin(conversation, turn)
+        active = waits.exists if phase == "tool" else gate.reached.is_set
+        wait_until(active, _DURING[phase], host.timeout, screen=conversation.screen)
+        if _is_active(player, session) is False:
+            raise Stalled("The turn had ended before the delete could be tried.", conversation.screen())
+        answer = delete(player, session, way, _DURING[phase])
+        service_answer = _ask_the_service(player, session) if answer.kind == "refused" else None
+    finally:
+        release.touch()
+        gate.released.set()
+    refused, cut = (service_answer or answer).kind == "refused", False
+    if refused:
+        try:
+            conversation.finish(turn)
+        except Stalled as stall:
+            if not (cut := isinstance(stall, TurnCut) or conversation.crashed):
+                raise
+    else:
+        player.play([Watch(SHORT_WATCH)])
+    ended = BusyEnded(
+        session=session.name,
+        service_answer=service_answer,
+        late_markers=late,
+        turn_cut=cut,
+        tool_ran_on=ran_on.exists(),
+        crashed=conversation.crashed,
+    )
+    host.record(ended)
+    survives = refused and not cut
+    player.play(
+        [AskService((session.name,)), Scan("after a delete during a turn", (session.name,) * survives)]
+    )
+    return survives
+
+
+def _ask_the_service(player: Player, session: Session) -> Answer | None:
+    """The product's guard may hide that the service has none. A turn that has ended is for `finish`."""
+    with suppress(Unsupported):
+        if player.target.service and player.target.refuses_busy_delete and _is_active(player, session):
+            return player.target.service.delete(session)
+    return None
+
+
+def _is_active(player: Player, session: Session) -> bool | None:
+    with suppress(Unsupported):
+        if service := player.target.service:
+            return any(turn.state == "active" for turn in service.turn_states([session]))
+    return None

@@ -1,1 +1,0 @@
-"""What a run saw. Scenarios write it, checks read it, and nothing in it is a judgement."""

@@ -1,0 +1,108 @@
+"""A child process without a terminal: a server, or a command that runs to its end."""
+
+import re
+import socket
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from ..core.errors import Stalled
+from ..core.escapes import without_escapes
+from .guardian import end
+from .waiting import poll, wait_until
+
+MAX_OUTPUT = 64 * 1024 * 1024
+
+
+def free_port() -> int:
+    """For a server that has to keep its address over restarts."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+
+
+class Process:
+    """Standard output and standard error are read as one text, and kept in memory only."""
+
+    def __init__(
+        self, command: Sequence[str], cwd: Path, environment: Mapping[str, str], timeout: float
+    ) -> None:
+        try:
+            self._child = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise Stalled(f"Cannot start {command[0]}: {error.strerror}.") from None
+        self.pid = self._child.pid
+        self._timeout = timeout
+        self._output = bytearray()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._child.poll() is None
+
+    @property
+    def output(self) -> str:
+        return without_escapes(self._output.decode(errors="replace"))
+
+    def last_lines(self) -> str:
+        return "\n".join(self.output.splitlines()[-30:])
+
+    def wait_for(self, pattern: str, what: str) -> re.Match[str]:
+        def printed() -> re.Match[str] | None:
+            if not self.alive:
+                ended = self.wait_exit()
+                raise Stalled(
+                    f"The process ended with status {ended.status} before {what}.", self.last_lines()
+                )
+            return re.search(pattern, self.output)
+
+        return wait_until(printed, what, self._timeout, screen=self.last_lines)
+
+    def wait_exit(self) -> Finished:
+        try:
+            wait_until(lambda: not self.alive, "a command to end", self._timeout, screen=self.last_lines)
+        except Stalled:
+            self.kill()
+            raise
+        # A daemon that it left behind may hold the pipe open for good.
+        self._reader.join(1)
+        return Finished(self._child.returncode, self.output)
+
+    def stop(self) -> None:
+        """Ask it to end, and insist at the deadline."""
+        self._child.terminate()
+        poll(lambda: not self.alive, self._timeout)
+        self.kill()
+
+    def kill(self) -> None:
+        if self.alive:
+            with suppress(psutil.Error):
+                end([psutil.Process(self.pid)])
+        self._child.wait()
+
+    def _read(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as pipe:
+            while chunk := pipe.read(65536):
+                self._output += chunk
+                del self._output[:-MAX_OUTPUT]

@@ -1,0 +1,125 @@
+"""The folders that a target may write, and the only way to start a process in them."""
+
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+
+from ..core.errors import UsageError
+from ..core.events import Recording
+from ..core.manifest import StartedProcess
+from .guardian import TOKEN_VARIABLE
+from .private_temp import with_private_temp
+from .process import Finished, Process
+from .terminal import Terminal
+
+if TYPE_CHECKING:
+    from .host import Host
+
+Environment = Mapping[str, str]
+
+
+class Sandbox:
+    def __init__(self, run: "Host", path: Path) -> None:
+        self._run = run
+        self.path = path
+        self.home = self.path / "home"
+        self.workspace = self.path / "workspace"
+        self.tmp = self.path / "tmp"
+        # Paths under a system temp folder that a target needs, beyond those in its command and environment.
+        self.needed: list[Path] = [run.directory.path]
+        self._recordings = 0
+
+    def create(self) -> None:
+        for folder in (self.home, self.workspace, self.tmp):
+            self.inside(folder).mkdir(parents=True, exist_ok=True)
+
+    def write(self, path: Path, text: str) -> None:
+        self.inside(path).parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+    def relative(self, path: Path) -> str:
+        return str(path.relative_to(self.path))
+
+    def make_repository(self) -> None:
+        """Make the workspace a git repository, so that a product does not adopt one above the run."""
+        from dulwich import porcelain
+
+        with porcelain.init(str(self.workspace)) as repository:
+            author = b"wipecheck <wipecheck@example.invalid>"
+            porcelain.commit(
+                repository, b"Start", author=author, committer=author, no_verify=True, sign=False
+            )
+
+    def environment(self, extra: Environment) -> dict[str, str]:
+        """An allow-list: of the user's variables, only the search path and the time zone get through."""
+        allowed = {
+            "PATH": os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path()),
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+            "TERM": "xterm-256color",
+            "GIT_CEILING_DIRECTORIES": str(self.path),
+            TOKEN_VARIABLE: self._run.manifest.run_token,
+        }
+        zone = {"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
+        return {**allowed, **zone, **extra}
+
+    def confined(self, command: Sequence[str], environment: Environment) -> list[str]:
+        """The command, wrapped in the private temp folders where those are on."""
+        if not self._run.manifest.isolation.private_temp:
+            return list(command)
+        needed = [*map(str, self.needed), *environment.values()]
+        return with_private_temp(list(command), self.inside(self.path / "system-tmp"), needed)
+
+    def terminal(
+        self, name: str, command: Sequence[str], extra: Environment, *, rows: int = 40, columns: int = 140
+    ) -> Terminal:
+        """Start a command in a pty. Its recording is saved when it ends."""
+        environment, started, since = self.environment(extra), time.time(), self._run.now()
+        self._recordings += 1
+        stem = "-".join(filter(None, [f"{int(started)}-{self._recordings:03}", self._run.name, name]))
+        path = self._run.directory.evidence / f"{stem}.cast"
+
+        def save(terminal: Terminal) -> None:
+            path.write_text(terminal.cast.dump(self._run.secrets.redact), encoding="utf-8")
+            self._run.record(Recording(name=name, path=f"evidence/{path.name}", started=terminal.cast.began))
+
+        terminal = Terminal(
+            self.confined(command, environment),
+            cwd=self.workspace,
+            environment=environment,
+            size=(rows, columns),
+            timeout=self._run.timeout,
+            on_end=save,
+        )
+        self._adopt(f"the {name} terminal", terminal, command, since)
+        return terminal
+
+    def spawn(self, command: Sequence[str], extra: Environment) -> Process:
+        """Start a command with no terminal, such as a server."""
+        environment, since = self.environment(extra), self._run.now()
+        process = Process(self.confined(command, environment), self.workspace, environment, self._run.timeout)
+        self._adopt("a command's output", process, command, since)
+        return process
+
+    def execute(self, command: Sequence[str], extra: Environment) -> Finished:
+        return self.spawn(command, extra).wait_exit()
+
+    def _adopt(self, name: str, program: Terminal | Process, command: Sequence[str], since: int) -> None:
+        self._run.resources.callback(program.kill)
+        self._run.displays.follow(name, program, " ".join(command), since)
+        with suppress(psutil.Error):
+            started = psutil.Process(program.pid).create_time()
+            self._run.remember(StartedProcess(pid=program.pid, started=started))
+
+    def inside(self, path: Path) -> Path:
+        if not path.resolve().is_relative_to(self.path):
+            raise UsageError(f"{path} leads out of the sandbox through a link. Remove the link.")
+        return path

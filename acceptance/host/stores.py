@@ -1,0 +1,65 @@
+"""Finds sessions' records in the two kinds of store that most products use."""
+
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.events import Record
+from ..core.manifest import Session
+from ..scan import open_copy
+from ..scan.formats.sqlite.pages import DATABASE_MAGIC
+
+
+def is_database(path: Path) -> bool:
+    """By content. A link may lead out of the sandbox and a pipe may never end, so neither is opened."""
+    if path.is_file() and not path.is_symlink():
+        with suppress(OSError), path.open("rb") as file:
+            return file.read(len(DATABASE_MAGIC)) == DATABASE_MAGIC
+    return False
+
+
+def quoted(identifier: str) -> str:
+    return '"' + identifier.replace('"', '""') + '"'
+
+
+def tables(connection: sqlite3.Connection) -> dict[str, list[str]]:
+    """Each stored table with its columns. Virtual tables may need a module that this SQLite lacks."""
+    names = connection.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+    ).fetchall()
+    columns = "SELECT name FROM pragma_table_info(?)"
+    return {name: [column for (column,) in connection.execute(columns, (name,))] for (name,) in names}
+
+
+def files_named(sandbox: Path, paths: Iterable[Path], sessions: Sequence[Session]) -> list[Record]:
+    """Those of the paths that have a session's id in their name."""
+    return [
+        Record(session=session.name, path=str(path.relative_to(sandbox)))
+        for path in sorted(paths)
+        for session in sessions
+        if session.id in path.name
+    ]
+
+
+def rows_naming(
+    sandbox: Path,
+    databases: Iterable[Path],
+    sessions: Sequence[Session],
+    columns: Collection[str],
+    *,
+    is_record: Callable[[str], bool] = lambda table: True,
+) -> list[Record]:
+    """Every table, known or not, in which one of these columns holds a session's id or alias."""
+    owners = {key: session.name for session in sessions for key in (*session.ids, *session.aliases)}
+    found = set()
+    for database in databases:
+        with suppress(FileNotFoundError), open_copy(database) as connection:
+            for table, its_columns in tables(connection).items():
+                for column in set(its_columns) & set(columns) if is_record(table) else ():
+                    for (key,) in connection.execute(
+                        f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)}"
+                    ):
+                        if key in owners:
+                            found.add((owners[key], str(database.relative_to(sandbox)), f"table {table}"))
+    return [Record(session=name, path=path, location=location) for name, path, location in sorted(found)]

@@ -1,0 +1,97 @@
+"""Judges a history, and gathers the results into a report."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..core.events import RunStopped, Scanned, StepEnded, Unread, Watched
+from ..core.history import History
+from ..core.manifest import MAIN, Manifest, run_path
+from ..core.normalize import Normalizer
+from ..core.options import Options
+from ..core.report import LeftoverId, Report, StepTime, Stop
+from ..core.text import one_line
+from ..core.verdicts import Check, Status, verdict
+from .judge import judge
+from .known.file import Entry
+from .known.match import Known
+from .known.suggest import accepting_entries
+from .results import result_of
+from .rules.presence import NOT_QUIET
+
+
+def build_report(
+    history: History,
+    checks: Sequence[Check],
+    directory: Path,
+    entries: Sequence[Entry] = (),
+    other_ids: Sequence[str] = (),
+) -> Report:
+    """`other_ids` are those of checks that --only or --verify left out, which a known file may name."""
+    manifest, options = history.manifest, history.manifest.options
+    known, normalizer = Known(entries, manifest.target.name), Normalizer(manifest, directory)
+    judged = [result_of(check, found, options, known, normalizer) for check, found in judge(history, checks)]
+    results = [result for result, _ in judged]
+    statuses: list[Status] = [result.status for result in results]
+    scans = history.all(Scanned)
+    last_scans = {scan.sandbox: scan for scan in scans}
+    stops, steps = ([], []) if history.verifying else (history.all(RunStopped), history.all(StepEnded))
+    notes = [*_notes(history), *known.stale(results)]
+    notes += [f"The known file has no entry for the target {manifest.target.name}."] * known.is_for_others
+    report = Report(
+        title=one_line(manifest.target.title),
+        target=manifest.target,
+        verdict=verdict([*statuses, "unknown"] if stops else statuses),
+        checks=results,
+        findings=[finding for _, findings in judged for finding in findings],
+        leftover_ids=list(_leftover_ids(manifest, last_scans[MAIN])) if MAIN in last_scans else [],
+        unreadable=_unreadable(list(last_scans.values()) if history.verifying else scans),
+        stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
+        notes=[*notes, *known.misnamed([*(result.id for result in results), *other_ids])],
+        isolation=manifest.isolation,
+        directory=str(directory),
+        command=shlex.join(_command(options)),
+        steps=[StepTime(name=step.name, seconds=step.seconds, outcome=step.outcome) for step in steps],
+    )
+    for result in results if history.verifying else ():
+        result.evidence.clear()
+    report.accepting_entries = accepting_entries(report)
+    return report
+
+
+def _unreadable(scans: Sequence[Scanned]) -> list[Unread]:
+    distinct = {
+        (run_path(scan.sandbox, item.path), item.reason): None for scan in scans for item in scan.unreadable
+    }
+    return [Unread(path=path, reason=reason) for path, reason in distinct]
+
+
+def _leftover_ids(manifest: Manifest, scan: Scanned) -> Iterator[LeftoverId]:
+    owners = {id: s.name for s in manifest.sessions if s.deleted and s.role != "probe" for id in s.ids}
+    for match in (match for match in scan.matches if match.marker in owners):
+        yield LeftoverId(
+            id=match.marker, session=owners[match.marker], path=match.path, location=match.location
+        )
+
+
+def _notes(history: History) -> Iterator[str]:
+    target = history.manifest.target
+    if target.tested_version and target.version not in (target.tested_version, "unknown"):
+        yield f"This is {target.name} {target.version}; the tested release is {target.tested_version}."
+    if history.manifest.options.only:
+        yield "--only left checks out, so this is no verdict on the product."
+    if history.all(Watched, quiet=False) and not history.verifying:
+        yield NOT_QUIET
+
+
+def _command(options: Options) -> Iterator[str]:
+    yield "wipecheck"
+    for name, value in options.model_dump(exclude_defaults=True, exclude={"snapshot_update"}).items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            yield flag
+        elif name == "entrypoint":
+            yield from (flag, shlex.join(value))
+        else:
+            for item in value if isinstance(value, list) else [value]:
+                yield from (flag, str(item))

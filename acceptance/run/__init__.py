@@ -1,1 +1,0 @@
-"""The life of a run directory: create, play, pause, verify, clean up."""

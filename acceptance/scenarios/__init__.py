@@ -1,1 +1,0 @@
-"""The stories, told once for any target. They act and record; only checks judge."""

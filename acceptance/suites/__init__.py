@@ -1,0 +1,1 @@
+"""The shared plans. They are data, and hold for any target."""
