@@ -1,4 +1,4 @@
-"""Runs the real command in a process of its own, and builds evidence for checks without any."""
+"""Runs the real command in a process of its own, and builds histories for rules without any."""
 
 import json
 import os
@@ -10,27 +10,38 @@ import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
 from hypothesis import settings
 
-from wipecheck.checks.residue import residue_checks
-from wipecheck.core.events import Answer, DeleteAnswered, DeleteStarted, Match, Record, Scanned
-from wipecheck.core.history import History, Recorder
-from wipecheck.core.manifest import Manifest, Session, TargetFacts, new_marker
+from wipecheck.core.capabilities import Capabilities
+from wipecheck.core.events import (
+    Answer,
+    DeleteAnswered,
+    DeleteStarted,
+    Match,
+    Record,
+    Scanned,
+    StepEnded,
+    Watched,
+)
+from wipecheck.core.history import History
+from wipecheck.core.manifest import Manifest, Session, TargetFacts
 from wipecheck.core.options import Options
 from wipecheck.host.directory import RunDirectory
+from wipecheck.host.recorder import Recorder
+from wipecheck.host.run import Run
 from wipecheck.host.waiting import wait_until
 from wipecheck.oracle.build import build_report
+from wipecheck.oracle.checks import story_checks
 from wipecheck.oracle.known.file import read_known
-from wipecheck.report.files import write_reports
+from wipecheck.report.files import report_files
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-PATIENCE = 900
+TIMEOUT = 900
 
 
 @dataclass
@@ -79,7 +90,7 @@ class Running:
             assert found or not ended, f"It ended before {what}: {self.finish()}"
             return found
 
-        return wait_until(held, what, PATIENCE)
+        return wait_until(held, what, TIMEOUT)
 
     def wait_for_pause(self):
         self.wait(lambda: "ready_for_database_verification" in self._logs[0].read_text(), "the pause")
@@ -89,7 +100,7 @@ class Running:
         return psutil.Process(self.process.pid).children(recursive=True)
 
     def finish(self):
-        status = self.process.wait(PATIENCE)
+        status = self.process.wait(TIMEOUT)
         return Outcome(status, *(log.read_text() for log in self._logs), self.directory)
 
     def stop(self, how=signal.SIGINT):
@@ -133,28 +144,43 @@ def need():
 
 
 @pytest.fixture(scope="session")
-def evidence_of():
-    def build(sessions, *observations, verifying=False, **facts):
+def history_of():
+    def build(sessions, *events, verifying=False, **facts):
         recorder = Recorder(None, redact=str)
-        for observation in observations:
-            recorder.record(observation.model_copy())
+        for event in events:
+            recorder.record(event.model_copy())
         manifest = Manifest(target=TargetFacts(name="toy"), sessions=sessions, **facts)
-        return History(manifest, recorder.events, verifying=verifying)
+        return History(manifest, recorder.entries, verifying=verifying)
 
     return build
 
 
+@pytest.fixture(scope="session")
+def results_of(tmp_path_factory):
+    """Judges a history, and gives each check's result by its id."""
+
+    def judge(history, *checks):
+        return {
+            result.id: result
+            for result in build_report(history, checks, tmp_path_factory.getbasetemp()).checks
+        }
+
+    return judge
+
+
 @pytest.fixture
 def toy_run(tmp_path_factory):
-    """Judges and reports a made-up deletion with the real checks and writers, and no process."""
+    """Judges and reports a made-up deletion with the real rules and writers, and no process."""
 
-    def build(left=(), *observations, known="", checks=(), strict=False, unreadable=(), files=None, **facts):
+    def build(left=(), *events, known="", checks=(), strict=False, unreadable=(), files=None, **facts):
         directory = RunDirectory.create(tmp_path_factory.mktemp("toy") / "run", "toy")
         root = Session(role="root", name="root", ids=[str(uuid.uuid4())], deleted=True)
-        root.markers = {channel: new_marker() for channel in ("prompt", "reply", "tool")}
         options = Options(strict=strict, entrypoint=facts.pop("entrypoint", []))
-        manifest = Manifest(target=TargetFacts(**{"name": "toy"} | facts), sessions=[root], options=options)
-        run = Run(directory, manifest, SimpleNamespace(timeout=1))
+        target = TargetFacts(**{"name": "toy"} | facts)
+        run = Run(
+            directory, Manifest(target=target, sessions=[root], options=options, capabilities=Capabilities())
+        )
+        root.markers = {channel: run.markers.take() for channel in ("prompt", "reply", "tool")}
         run.secrets.add("sk-borrowed-0123456789", "a key")
 
         def seen(channel, path, location="line 1", kind="live"):
@@ -164,17 +190,26 @@ def toy_run(tmp_path_factory):
         for name, content in (files or {}).items():
             (directory.evidence / name).write_bytes(content)
         stored = [seen(channel, "home/sessions/{id}.jsonl") for channel in root.markers]
-        with run.step("delete the root"):
-            run.record(Scanned(when="before", matches=stored, records=[Record(session="root", path="home")]))
-            run.record(DeleteStarted(session="root", way="menu"))
-            run.record(DeleteAnswered(session="root", answer=Answer(kind="deleted", text="Deleted.")))
-            matches = [seen(*place) for place in left]
-            run.record(Scanned(when="after", matches=matches, records=[], unreadable=list(unreadable)))
-            for observation in observations:
-                run.record(observation)
+        for event in [
+            Scanned(when="before", matches=stored, records=[Record(session="root", path="home")]),
+            DeleteStarted(session="root", way="menu", planted=run.manifest.markers()),
+            DeleteAnswered(session="root", answer=Answer(kind="deleted", text="Deleted.")),
+            Watched(quiet=True),
+            Scanned(
+                when="after",
+                matches=[seen(*place) for place in left],
+                records=[],
+                unreadable=list(unreadable),
+            ),
+            *events,
+            StepEnded(name="delete the root", seconds=1, outcome="done"),
+        ]:
+            run.recorder.record(event.model_copy(update={"step": "delete the root"}))
         (path := directory.path.with_name("known.toml")).write_text(known)
-        report = build_report(run, [*residue_checks("root", []), *checks], read_known(path), seconds=1)
-        write_reports(run, report)
+        on_disk = story_checks("local.gone", "residue.live", "residue.recoverable")
+        report = build_report(run.history(), [*on_disk, *checks], directory.path, read_known(path))
+        for name, text in report_files(report, run.history(), run.secrets.redact):
+            directory.write(name, text)
         return report
 
     return build

@@ -30,8 +30,8 @@ def lost(*, injected=True, state="absent"):
 
 
 @pytest.fixture
-def status(evidence_of):
-    return lambda check, *seen: judge(check, evidence_of([], *seen), strict=False).status
+def status(history_of):
+    return lambda check, *seen: judge(check, history_of([], *seen), strict=False).status
 
 
 @pytest.mark.parametrize("width", [7, 44, 100])

@@ -34,9 +34,9 @@ BEFORE, END = state("before"), state("end", GONE, answer=DELETED, deletes=["r"],
 
 
 @pytest.fixture
-def result(evidence_of):
+def result(history_of):
     def judged(check, *observations, strict=False):
-        return judge(check, evidence_of([Session(role="probe", name="probe")], *observations), strict=strict)
+        return judge(check, history_of([Session(role="probe", name="probe")], *observations), strict=strict)
 
     return judged
 

@@ -52,9 +52,9 @@ AFTER = look("xy", recorded=["control"])
 
 
 @pytest.fixture
-def status(evidence_of):
+def status(history_of):
     def of(check, *observations, strict=False, **settings):
-        return judge(check, evidence_of([ROOT, CONTROL], *observations, **settings), strict=strict).status
+        return judge(check, history_of([ROOT, CONTROL], *observations, **settings), strict=strict).status
 
     return of
 

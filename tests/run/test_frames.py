@@ -107,8 +107,8 @@ def test_an_update_that_cannot_be_written_is_unknown_and_says_why(compare, basel
 
 
 @pytest.mark.parametrize(("text", "status"), [("No\n", "pass"), ("Yes\n", "fail")])
-def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(evidence_of, text, status):
-    evidence = evidence_of([], Frame(name="menu", text=text, baseline="No\n", baseline_path="menu.txt"))
+def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(history_of, text, status):
+    evidence = history_of([], Frame(name="menu", text=text, baseline="No\n", baseline_path="menu.txt"))
     del evidence.events[0]["diff"], evidence.events[0]["baseline_error"]
     assert judge(menu_checks(["menu"])[0], evidence, strict=False).status == status
 

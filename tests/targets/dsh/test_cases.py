@@ -16,8 +16,8 @@ LOG_FOLDER = "/run/.dsh/sessions/--run-work--/session-1"
 
 
 @pytest.fixture
-def status(evidence_of):
-    return lambda check, *seen, **mode: judge(check, evidence_of([], *seen, **mode), strict=False).status
+def status(history_of):
+    return lambda check, *seen, **mode: judge(check, history_of([], *seen, **mode), strict=False).status
 
 
 def snapshot(when, places=(), known=()):

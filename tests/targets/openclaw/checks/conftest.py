@@ -16,9 +16,9 @@ def look_at():
 
 
 @pytest.fixture
-def result_of(evidence_of):
+def result_of(history_of):
     def result(checks, id, sessions, *observations, strict=False, verifying=False):
         (check,) = (check for check in checks if check.id == id)
-        return judge(check, evidence_of(sessions, *observations, verifying=verifying), strict=strict)
+        return judge(check, history_of(sessions, *observations, verifying=verifying), strict=strict)
 
     return result
