@@ -36,11 +36,13 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     defects = select(catalogue, target and target.lower(), only)
     if listing:
         if as_json:
-            echo_json([defect.model_dump() for defect in defects], indent=2)
+            echo_json([defect.model_dump() for defect in defects if defect.expected], indent=2)
         else:
             echo(*_listing(defects))
         return ExitStatus.PASSED
-    left_out = {name: why for name in {defect.target for defect in defects} if (why := missing_for(name))}
+    left_out = {
+        name: why for name, one in {d.target: d for d in defects}.items() if (why := missing_for(one))
+    }
     if not (defects := [defect for defect in defects if defect.target not in left_out]):
         raise UsageError(" ".join(left_out.values()))
     started, trials = time.monotonic(), plan_trials(defects, whole=not only)
@@ -78,14 +80,14 @@ def _cores() -> int:
 
 def _listing(defects: Sequence[Defect]) -> Iterator[str]:
     for defect in defects:
-        yield f"{defect.name} ({defect.target}, {defect.run} run, {defect.expected})"
+        yield f"{defect.name} ({defect.target}, {defect.run} run, {defect.expected or 'must pass'})"
         yield f"  {defect.description}"
 
 
 def _table(results: Results, seconds: float) -> Iterator[str]:
     yield "Selftest of wipecheck, on stand-ins with planted defects"
     yield ""
-    width = max(len(defect.name) for defect in results.defects)
+    width = max(len(defect.name) for defect in results.defects) if results.defects else 0
     for defect in results.defects:
         others = [check for check in defect.failed if check != defect.expected]
         also = f" (and {counted(len(others), 'other')})" if others and defect.caught else ""

@@ -1,9 +1,11 @@
 """The planted defects. The harness never imports a stand-in, so it asks for the list or reads it as data."""
 
+import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
 from importlib.resources import files
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
@@ -17,7 +19,7 @@ RunKind = Literal["deletion", "exit-summary", "faults"]
 
 class Defect(BaseModel):
     name: str
-    # The check that must catch it, and the run that has that check.
+    # The check that must catch it, and the run that has that check. With none it is harmless.
     expected: str
     run: RunKind = "deletion"
     description: str
@@ -26,10 +28,27 @@ class Defect(BaseModel):
     variable: str = "MIND_STANDIN_DEFECT"
     # False where even the clean stand-in earns a true warning, which `--strict` would make a failure.
     strict: bool = True
+    # The stand-in's target file under fixtures/, with its program in start.py beside it.
+    file: str = ""
 
     @property
     def names(self) -> set[str]:
-        return {self.name, self.expected, self.run}
+        return {self.name, self.expected, self.run} - {""}
+
+    @property
+    def target_flags(self) -> list[str]:
+        if not self.file:
+            return [f"--target={self.target}"]
+        # A target file passes no variable on, so the entrypoint sets it.
+        file = Path(str(files("wipecheck.fixtures")), self.file)
+        start = [
+            "env",
+            f"{self.variable}={self.name}",
+            sys.executable,
+            "-IS",
+            str(file.with_name("start.py")),
+        ]
+        return [f"--target={file}", f"--entrypoint={shlex.join(start)}"]
 
 
 _DEFECTS = TypeAdapter(list[Defect])
@@ -41,10 +60,11 @@ def all_defects() -> list[Defect]:
     return [defect for text in texts for defect in _DEFECTS.validate_json(text)]
 
 
-def missing_for(target: str) -> str:
-    """Why this target cannot be run here, or nothing if it can."""
+def missing_for(defect: Defect) -> str:
+    """Why its target cannot be run here, or nothing if it can."""
     try:
-        load_target(Options(target=target)).preflight()
+        if not defect.file:
+            load_target(Options(target=defect.target)).preflight()
     except UsageError as refusal:
         return str(refusal)
     return ""
@@ -55,8 +75,8 @@ def select(defects: Sequence[Defect], target: str | None, only: Sequence[str]) -
     if not (ours := [defect for defect in defects if target in (None, defect.target)]):
         targets = ", ".join(sorted({defect.target for defect in defects}))
         raise UsageError(f"There is no stand-in with planted defects for {target}. Choose from: {targets}.")
-    if strangers := set(only).difference(*(defect.names for defect in ours)):
-        raise UsageError(f"No defect, check or run is called {min(strangers)}. `--list` shows them all.")
+    if unknown := set(only).difference(*(defect.names for defect in ours)):
+        raise UsageError(f"No defect, check or run is called {min(unknown)}. `--list` shows them all.")
     return [defect for defect in ours if not only or defect.names.intersection(only)]
 
 

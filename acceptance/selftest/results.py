@@ -38,7 +38,6 @@ class Results(BaseModel):
 
 
 def defect_result(trial: Trial) -> DefectResult:
-    assert trial.defect
     expected, checks = trial.defect.expected, trial.report.checks if trial.report else []
     failed = [check.id for check in checks if check.status == "fail"]
     # This check cannot fail. It is also unknown in a run that stopped early, which catches nothing.
@@ -51,7 +50,7 @@ def defect_result(trial: Trial) -> DefectResult:
         expected=expected,
         failed=failed,
         caught=expected in failed,
-        target=trial.target,
+        target=trial.defect.target,
         description=trial.defect.description,
         detail=" ".join([*(said or [f"no result: {trial.complaint}"]), *_stop(trial)]),
     )
@@ -62,12 +61,12 @@ def clean_verdict(trial: Trial) -> Verdict:
 
 
 def as_expected(trial: Trial) -> bool:
-    return defect_result(trial).caught if trial.defect else clean_verdict(trial) == "pass"
+    return defect_result(trial).caught if trial.defect.expected else clean_verdict(trial) == "pass"
 
 
 def gather(trials: Sequence[Trial], left_out: dict[str, str], *, whole: bool) -> Results:
-    defects = [defect_result(trial) for trial in trials if trial.defect]
-    clean = [trial for trial in trials if not trial.defect]
+    defects = [defect_result(trial) for trial in trials if trial.defect.expected]
+    clean = [trial for trial in trials if not trial.defect.expected]
     checks = [(trial, check) for trial in clean if trial.report for check in trial.report.checks]
     alarms = [
         f"{trial.name}: {check.id} gave {check.status}: {check.detail}"

@@ -24,30 +24,31 @@ _FLAGS: dict[RunKind, list[str]] = {
 
 @dataclass
 class Trial:
-    """One run of the harness: against a defect, or against the clean stand-in."""
+    """One run of the harness: against a defect, a harmless variant, or the nameless clean stand-in."""
 
-    target: str
-    run: RunKind
-    only: Sequence[str]
-    strict: bool
-    defect: Defect | None = None
+    defect: Defect
+    only: Sequence[str] = ()
     report: Report | None = None
     # The last thing it said, which explains a missing report.
     complaint: str = ""
 
     @property
     def name(self) -> str:
-        return f"{self.target}-{self.defect.name if self.defect else f'clean-{self.run}'}"
+        defect = self.defect
+        return f"{Path(defect.file).stem or defect.target}-{defect.name or f'clean-{defect.run}'}"
 
 
 def plan_trials(defects: Sequence[Defect], *, whole: bool) -> list[Trial]:
     """The clean runs come first, as the longest. Unless `whole`, they cover only the defects' checks."""
+    groups: dict[tuple[str, ...], list[Defect]] = {}
+    for defect in (defect for defect in defects if defect.expected):
+        groups.setdefault((defect.target, defect.file, defect.run), []).append(defect)
     clean = []
-    for target, run in dict.fromkeys((defect.target, defect.run) for defect in defects):
-        alike = [defect for defect in defects if (defect.target, defect.run) == (target, run)]
+    for alike in groups.values():
+        unplanted = {"name": "", "expected": "", "strict": any(defect.strict for defect in alike)}
         checks = [] if whole else sorted({defect.expected for defect in alike})
-        clean.append(Trial(target, run, checks, any(defect.strict for defect in alike)))
-    return clean + [Trial(each.target, each.run, [each.expected], each.strict, each) for each in defects]
+        clean.append(Trial(alike[0].model_copy(update=unplanted), checks))
+    return clean + [Trial(defect, [defect.expected] if defect.expected else []) for defect in defects]
 
 
 def run_trials(
@@ -89,10 +90,10 @@ def _be_the_harness(trial: Trial, folder: Path, variables: Collection[str]) -> N
     # The user may have left a defect switched on.
     for variable in variables:
         os.environ.pop(variable, None)
-    if trial.defect:
-        os.environ[trial.defect.variable] = trial.defect.name
-    sys.argv[1:] = [f"--target={trial.target}", f"--directory={folder / 'run'}", *_FLAGS[trial.run]]
-    sys.argv += ["--strict"] * trial.strict + [f"--only={check}" for check in trial.only]
+    if (defect := trial.defect).name:
+        os.environ[defect.variable] = defect.name
+    sys.argv[1:] = [*defect.target_flags, f"--directory={folder / 'run'}", "--jobs=1", *_FLAGS[defect.run]]
+    sys.argv += ["--strict"] * defect.strict + [f"--only={check}" for check in trial.only]
     cli.main()
 
 

@@ -103,3 +103,11 @@ def trial(expected, statuses, verdict="fail", stopped=None):
 )
 def test_only_the_check_meant_for_a_defect_catches_it(planted, clean, status):
     assert gather([trial(None, {"local.gone": clean}, clean), planted], {}, whole=True).exit_status == status
+
+
+def test_a_harmless_variant_that_fails_is_a_false_alarm():
+    variant = trial(None, {"local.gone": "fail"})
+    variant.defect = Defect(name="some-variant", expected="", description="")
+    results = gather([variant], {}, whole=True)
+    assert (results.exit_status, results.defects) == (1, [])
+    assert results.alarms == ["mind-some-variant: local.gone gave fail: "]
