@@ -6,6 +6,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from wipecheck.scan import markers_in
+
 MAX_DEPTH = 8
 _ID = re.compile(r"[\w.:-]{0,160}", re.ASCII)
 _NOT_AN_ID = "<text>"
@@ -50,8 +52,7 @@ def _keys(data: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
 
 
 def held_markers(body: bytes, markers: Collection[str]) -> list[str]:
-    folded = body.lower()
-    return [marker for marker in markers if marker.encode() in folded]
+    return sorted(markers_in(body, markers))
 
 
 def summarize_reply(body: bytes, fields: Collection[str], *, is_receipt: bool) -> dict[str, Any]:
