@@ -4,13 +4,13 @@ import shlex
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from ...cases import Player
 from ...core.errors import NotResumed, Stalled, UsageError
 from ...core.events import TurnState
 from ...core.manifest import Session
 from ...host.waiting import poll, wait_until
-from ...scenarios.talk import holding, new_turn, say
 from .identities import pair
-from .operations import restore_access
+from .protocol import ACCESS_ROUTE
 
 if TYPE_CHECKING:
     from .target import Mind
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def fetch_token(mind: "Mind") -> None:
     """Only the client can sign one. Resuming a session makes it do so without a call to the model."""
     run, api = mind.run, mind.service.api
-    idle = [s for s in run.sessions if not (s.deleted or s.parent or s.name in run.conversations)]
+    idle = [s for s in run.sessions if not (s.deleted or s.parent or mind.is_open(s))]
     for session in idle[:3]:
         with suppress(NotResumed):
             resumed = mind.resume(session)
@@ -28,9 +28,11 @@ def fetch_token(mind: "Mind") -> None:
             resumed.kill()
         if api.has_fresh_token:
             return
-    probe = run.new_session("probe", "token")
-    with holding(run, mind.open(probe)) as conversation, suppress(Stalled):
-        say(run, conversation, new_turn(run, probe))
+    player, probe = Player(mind), run.new_session("probe", "token")
+    conversation = mind.open(probe)
+    with suppress(Stalled):
+        player.say(conversation, player.new_turn(probe))
+    conversation.kill()
     if not api.has_fresh_token:
         raise Stalled("The client sent no request with a token, so the service cannot be asked.")
 
@@ -38,7 +40,9 @@ def fetch_token(mind: "Mind") -> None:
 def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
     run = mind.run
     fetch_token(mind)
-    restore_access(mind)
+    # A run that was killed during the permission denial has left a session that it may not delete.
+    if (name := run.noted("access_withdrawn")) and ACCESS_ROUTE in mind.service.api.routes:
+        mind.service.set_access(run.manifest.session(name), allowed=True)
     if interrupt_turns:
         for turn in _active_turns(mind):
             mind.service.interrupt(run.manifest.session(turn.session), turn.turn)

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+from ...cases import Player
 from ...core.errors import Stalled, TurnCut
 from ...core.events import Answer, Exchange
 from ...core.manifest import Session
@@ -19,6 +20,14 @@ if TYPE_CHECKING:
 
 _MENU_FOOTER = "Press enter to confirm or esc to go back"
 _BOLD_COLUMN = 5
+
+
+def mind_of(player: Player) -> "Mind":
+    return cast("Mind", player.target)
+
+
+def client_of(player: Player, session: str) -> "MindConversation":
+    return cast(MindConversation, player.conversation(session))
 
 
 class MindConversation(TerminalConversation):
@@ -85,6 +94,7 @@ class MindConversation(TerminalConversation):
             raise Stalled(f"The service answered /fork with {status} and no new session.", self.screen())
         self.terminal.wait(switched, "the client to switch to the fork")
         self.terminal.settle(self.mind.settle_seconds)
+        self.mind.clients[fork.name] = self.mind.clients.pop(self.session.name)
         return MindConversation(self.mind, fork, self.terminal)
 
     def open_menu(self) -> Answer | None:

@@ -5,11 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.case import Case
-from ...core.errors import Unsupported
-from ...core.events import TurnStates
-from ...core.manifest import Session
-from .conversation import MindConversation
+from ... import Session, Unsupported
+from ...cases import Case, DeleteAnswered, Operation, Player, TurnStates, perform
+from .conversation import mind_of
 from .identities import pair
 from .service import view_token
 
@@ -17,11 +15,18 @@ if TYPE_CHECKING:
     from .target import Mind
 
 
-def fact_cases(mind: "Mind") -> list[Case]:
-    return [
-        Case("note the identities", "planted", lambda _: _note_planted(mind)),
-        Case("note the outcome", "deleted", lambda _: _note_deleted(mind)),
-    ]
+class NoteIdentities(Operation):
+    """Note the ids, turns and usage of the root's family, and the control's."""
+
+
+class NoteOutcome(Operation):
+    """Note how the client and the service answered the root's delete."""
+
+
+CASES = (
+    Case("note the identities", [NoteIdentities()], moment="planted"),
+    Case("note the outcome", [NoteOutcome()], moment="deleted"),
+)
 
 
 def about_the_client(mind: "Mind") -> dict[str, Any]:
@@ -50,17 +55,16 @@ def _commit(entrypoint: list[str]) -> str | None:
     for script in (Path(word) for word in entrypoint if Path(word).name == "mind.py"):
         with suppress(OSError, subprocess.SubprocessError):
             command = ["git", "-C", str(script.parent), "rev-parse", "HEAD"]
-            return subprocess.run(
-                command, capture_output=True, text=True, check=True, timeout=20
-            ).stdout.strip()
+            return subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True, timeout=20).strip()
     return None
 
 
-def _note_planted(mind: "Mind") -> None:
-    manifest = mind.run.manifest
-    family = [session for session in manifest.family("root") if session.ids]
+@perform.register
+def _note_identities(operation: NoteIdentities, player: Player) -> None:
+    mind = mind_of(player)
+    family = [session for session in mind.run.manifest.family("root") if session.ids]
     mind.run.note(
-        control=_last_turn(mind, manifest.session("control")),
+        control=_last_turn(mind, mind.run.control),
         root=_last_turn(mind, family[0]),
         targets=[pair(session) for session in family],
         target_turns=[{**pair(session), "turn_id": turn} for session in family for turn in session.turns],
@@ -73,16 +77,15 @@ def _last_turn(mind: "Mind", session: Session) -> dict[str, Any]:
     return {"run_id": run_id, **pair(session), "turn_id": session.turns[-1], "status": status}
 
 
-def _note_deleted(mind: "Mind") -> None:
-    run, conversation = mind.run, mind.run.conversations["root"]
-    assert isinstance(conversation, MindConversation)
-    family = [session.name for session in run.manifest.family("root")]
-    turns = [turn for states in run.history().all(TurnStates, when="after") for turn in states.turns]
-    posts = [
-        post for post in mind.service.delete_posts() if post.request.get("sid") == conversation.session.id
-    ]
-    run.note(
-        delete_exit_code=conversation.terminal.exit_status,
-        remote_target_statuses=[turn.status for turn in turns if turn.session in family],
+@perform.register
+def _note_outcome(operation: NoteOutcome, player: Player) -> None:
+    mind, history, root = mind_of(player), player.host.history(), player.session("root")
+    family = [session.name for session in history.manifest.family("root")]
+    answered = history.all(DeleteAnswered, session="root")
+    states = history.all(TurnStates, after=answered[0], sandbox=root.sandbox) if answered else []
+    posts = mind.service.delete_posts(root)
+    mind.run.note(
+        delete_exit_code=mind.clients["root"].exit_status,
+        remote_target_statuses=[t.status for each in states[:1] for t in each.turns if t.session in family],
         receipt=posts[0].reply if posts else None,
     )

@@ -12,6 +12,7 @@ DELETE_ROUTE = "/session/delete"
 CHAT_ROUTE = "/mind-chat"
 FORK_ROUTE = "/fork"
 STATUS_ROUTE = "/turn/status"
+ACCESS_ROUTE = "/operator/access"
 VIEW_ACCESS_ROUTES = ("/sessions/view-access", "/reports/open")
 
 TOKEN_HEADER = "X-App-Token"

@@ -12,6 +12,7 @@ from ...host.proxy import Proxy
 from .api import Api, Reply
 from .identities import pair
 from .protocol import (
+    ACCESS_ROUTE,
     DELETE_ROUTE,
     RECEIPT_SHAPE,
     STATUS_ROUTE,
@@ -27,8 +28,9 @@ class MindService(Service):
     api: Api
     proxy: Proxy
 
-    def delete_posts(self) -> list[Exchange]:
-        return [e for e in self.proxy.current() if (e.method, e.path) == ("POST", DELETE_ROUTE)]
+    def delete_posts(self, root: Session | None = None) -> list[Exchange]:
+        posts = [e for e in self.proxy.current() if (e.method, e.path) == ("POST", DELETE_ROUTE)]
+        return [post for post in posts if root is None or post.request.get("sid") == root.id]
 
     def delete_calls(self) -> list[DeleteCall]:
         return [
@@ -75,6 +77,10 @@ class MindService(Service):
     def interrupt(self, session: Session, turn: str) -> Reply:
         body = {"request_id": request_id(), "turn_id": turn}
         return self.api.call("POST", "/turn/interrupt", query=pair(session), body=body)
+
+    def set_access(self, session: Session, *, allowed: bool) -> None:
+        """Only the stand-in has a route for this."""
+        self.api.call("POST", ACCESS_ROUTE, body={**pair(session), "allowed": allowed})
 
     def view_access(self, session: Session) -> Reply:
         route = next((route for route in VIEW_ACCESS_ROUTES if route in self.api.routes), None)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from ...cases import Case
 from ...core.errors import NotResumed, Stalled, UsageError
 from ...core.events import Answer, Record
 from ...core.manifest import Session
@@ -63,6 +64,8 @@ class Mind(Target):
         self.placeholder = f"placeholder-{secrets.token_hex(16)}"
         self._own_service: standin.StandinService | None = None
         self._preloaded: dict[str, Terminal] = {}
+        # The newest client of each session, by its name.
+        self.clients: dict[str, Terminal] = {}
 
     @property
     def command(self) -> list[str]:
@@ -167,7 +170,8 @@ class Mind(Target):
         self, name: str, arguments: Sequence[str], columns: int = 100, extra: Mapping[str, str] = {}
     ) -> Terminal:
         command, environment = [*self.command, *arguments], {**self.environment(), **extra}
-        return self.run.sandbox.terminal(name, command, environment, rows=32, columns=columns)
+        self.clients[name] = self.run.sandbox.terminal(name, command, environment, rows=32, columns=columns)
+        return self.clients[name]
 
     def _await_screen(self, terminal: Terminal) -> None:
         """Wait for its main screen, or for its refusal of a session."""
@@ -185,6 +189,9 @@ class Mind(Target):
 
     def open(self, session: Session) -> MindConversation:
         return MindConversation(self, session, self.launch(session.name))
+
+    def is_open(self, session: Session) -> bool:
+        return session.name in self.clients and self.clients[session.name].alive
 
     def preload(self, sessions: Sequence[Session]) -> None:
         """Every resume begins with an intro, so they may as well play side by side."""
@@ -243,6 +250,9 @@ class Mind(Target):
 
     def inspection_query(self, database: Path) -> str:
         return suggested_query(database) or super().inspection_query(database)
+
+    def cases(self) -> list[Case]:
+        return [*facts.CASES]
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         self.prepare()
