@@ -88,7 +88,11 @@ def read_entries(path: Path) -> list[Entry]:
     kinds, entries = _kinds(), []
     for number, text in enumerate(lines, 1):
         try:
-            entries.append(entry := migrated({**json.loads(text), "line": number}))
+            entry = {**json.loads(text), "line": number}
+            # Format 1 names no sandbox.
+            entries.append(
+                entry := entry if "sandbox" in (entries[0] if entries else entry) else migrated(entry)
+            )
             kinds.get(entry["event"], Event).model_validate(entry)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise WipecheckError(f"{path} is damaged at line {number}. {advice}") from None

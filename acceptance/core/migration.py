@@ -13,7 +13,7 @@ _UNCHANGED = {
 
 
 def migrated(entry: dict[str, Any]) -> dict[str, Any]:
-    """A cleanup appends to an old log, so each event tells its own format: format 1 names no sandbox."""
+    """A cleanup appends to an old log, and its events are left as they are."""
     if "sandbox" in entry or entry["event"] in _UNCHANGED:
         return entry
     if entry["event"] != "Look":

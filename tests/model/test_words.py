@@ -3,7 +3,7 @@ import subprocess
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wipecheck.core.manifest import new_marker
+from wipecheck.core.markers import MarkerPool
 from wipecheck.model.script import Shell, Spawn, Turn, printing
 from wipecheck.model.words import from_words, to_words
 
@@ -21,6 +21,7 @@ def test_a_turn_survives_being_put_into_words(cue, reply, steps, child):
 
 
 def test_a_reply_or_tool_marker_is_never_whole_in_a_prompt_or_a_command():
+    new_marker = MarkerPool("seed").take
     reply, output = new_marker(), new_marker()
     words = to_words(Turn(new_marker(), reply, steps=[Shell(printing(output))]))
     assert reply not in words

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from wipecheck.checks.judge import judge
-from wipecheck.checks.menu import menu_checks
+from wipecheck.core.capabilities import Capabilities
 from wipecheck.core.errors import UsageError
 from wipecheck.core.events import Frame
 from wipecheck.core.manifest import Manifest, Session, TargetFacts
 from wipecheck.core.options import Options
 from wipecheck.host.directory import RunDirectory
 from wipecheck.host.frames import BUNDLED, record_frame
+from wipecheck.host.run import Run
+from wipecheck.oracle.checks import story_checks
+from wipecheck.runner.planning import player_for
 from wipecheck.runner.preflight import preflight
 from wipecheck.runner.registry import load_target
 
@@ -27,15 +29,18 @@ def baseline(tmp_path):
 
 
 @pytest.fixture
-def compare(tmp_path, baseline):
+def compare(tmp_path, baseline, results_of):
     def result(*frames, **flags):
         options = Options(baselines=baseline.parents[1], **flags)
         sessions = [Session(role="root", name="root", ids=["sid_123"])]
         manifest = Manifest(target=TargetFacts(name="mind"), options=options, sessions=sessions)
-        run = Run(RunDirectory.create(tmp_path / "run", "mind"), manifest, load_target(options))
+        manifest.capabilities = Capabilities(frames=("menu",))
+        run = player_for(
+            Run(RunDirectory.create(tmp_path / "run", "mind"), manifest), "", load_target(options)
+        ).host
         for frame in frames:
             record_frame(run, "menu", frame.replace("SANDBOX", str(run.sandbox.path)))
-        return judge(menu_checks(["menu"])[0], run.history(), strict=False)
+        return results_of(run.history(), *story_checks("menu.baseline"))["menu.baseline"]
 
     return result
 
@@ -107,10 +112,11 @@ def test_an_update_that_cannot_be_written_is_unknown_and_says_why(compare, basel
 
 
 @pytest.mark.parametrize(("text", "status"), [("No\n", "pass"), ("Yes\n", "fail")])
-def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(history_of, text, status):
-    evidence = history_of([], Frame(name="menu", text=text, baseline="No\n", baseline_path="menu.txt"))
-    del evidence.events[0]["diff"], evidence.events[0]["baseline_error"]
-    assert judge(menu_checks(["menu"])[0], evidence, strict=False).status == status
+def test_a_frame_that_was_stored_without_a_diff_keeps_its_status(history_of, results_of, text, status):
+    frame = Frame(name="menu", text=text, baseline="No\n", baseline_path="menu.txt")
+    history = history_of([], frame, capabilities=Capabilities(frames=("menu",)))
+    del history.entries[0]["diff"], history.entries[0]["baseline_error"]
+    assert results_of(history, *story_checks("menu.baseline"))["menu.baseline"].status == status
 
 
 def test_pytest_writes_reads_and_diffs_the_same_files_as_a_run(compare, baseline, tmp_path):

@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from wipecheck.host.disk import digest
 from wipecheck.host.frame_extension import FrameExtension
 from wipecheck.host.frames import BUNDLED
-from wipecheck.run.look import digest
 from wipecheck.scan import scan_tree
 
 CONTRACT = """markers.planted delete.busy menu.baseline menu.cancel delete.confirmed delete.receipt
 delete.scope delete.replay delete.missing remote.gone local.gone resume.refused control.intact fork.intact
-residue.live residue.recoverable model.forgotten isolation.config isolation.secrets"""
+residue.live residue.recoverable screen.forgotten model.forgotten wire.forgotten
+isolation.config isolation.secrets"""
 AT_THE_PAUSE = """format service client_commit provider service_version openapi_sha256 control root busy
 targets target_turns usage_before_delete sessions"""
 
@@ -59,7 +60,9 @@ def copy(life, tmp_path):
 
 
 def test_every_check_passes_on_the_stand_in(life):
-    assert set(life.run.statuses.values()) == {"pass"}, life.run.stdout
+    # Mind deletes only the session that is open, so no id can be mistaken.
+    others = {check["id"]: check["skip"] for check in life.run.report["checks"] if check["status"] != "pass"}
+    assert others == {"delete.lookalike": "product_lacks"}, life.run.stdout
     assert life.run.statuses.keys() >= set(CONTRACT.split())
     assert len(life.run.statuses) == len(life.run.report["checks"])
     assert (life.run.status, life.run.report["findings"], life.paused.neighbour.status) == (0, [], 0)

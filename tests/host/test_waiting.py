@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from wipecheck.drive import waiting
+from wipecheck.engine.operations.reopen import await_shown
+from wipecheck.host import waiting
 from wipecheck.host.waiting import grace_period, poll
-from wipecheck.scenarios.talk import await_shown
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_it_gives_up_just_after_the_deadline(clock):
 
 
 @pytest.mark.parametrize(("timeout", "seconds"), [(2, 2), (30, 10), (120, 20), (600, 100)])
-def test_patience_grows_with_the_timeout(timeout, seconds):
+def test_the_grace_period_grows_with_the_timeout(timeout, seconds):
     assert grace_period(timeout) == seconds
 
 
