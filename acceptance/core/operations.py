@@ -65,6 +65,9 @@ class Fork(OnSession):
 class Close(OnSession):
     """Leave as a user would. A session that is not open is left alone."""
 
+    # Its session was taken from under it. It gets a while to write what it would at exit, and is then killed.
+    may_hang: bool = False
+
 
 @dataclass(frozen=True)
 class Kill(OnSession):

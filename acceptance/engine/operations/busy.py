@@ -5,7 +5,7 @@ from contextlib import suppress
 from ...core.errors import Stalled, TurnCut, Unsupported
 from ...core.events import Answer, BusyEnded
 from ...core.manifest import Session
-from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Kill, Open, Say, Scan, Watch
+from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Open, Say, Scan, Watch
 from ...host.waiting import wait_until
 from ...model.script import Gate, Shell, printing
 from ..player import Player, perform
@@ -29,7 +29,7 @@ def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
         survives = True
         while phases and survives:
             survives = _survives(player, player.session(name), operation.way, phases.pop(0))
-        player.play([Close(name) if survives else Kill(name)])
+        player.play([Close(name, may_hang=not survives)])
 
 
 def _survives(player: Player, session: Session, way: str, phase: str) -> bool:

@@ -5,6 +5,8 @@ from contextlib import suppress
 from ...core.errors import Stalled, Unsupported
 from ...core.events import Drafted
 from ...core.operations import Close, Draft, FollowUp, Fork, Kill, Open, Say
+from ...drivers.terminal_conversation import TerminalConversation
+from ...host.waiting import grace_period
 from ...model.script import Shell, Spawn
 from ..player import Player, perform
 from .observe import record_shown
@@ -59,8 +61,11 @@ def _fork(operation: Fork, player: Player) -> None:
 @perform.register
 def _close(operation: Close, player: Player) -> None:
     if conversation := player.conversations.pop(operation.session, None):
+        if operation.may_hang and isinstance(conversation, TerminalConversation):
+            conversation.terminal.timeout = grace_period(player.host.timeout)
         try:
-            conversation.close()
+            with suppress(*[Stalled] * operation.may_hang):
+                conversation.close()
         finally:
             conversation.kill()
 
