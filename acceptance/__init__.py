@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from .core.capabilities import Kept as Kept
     from .core.errors import NotResumed as NotResumed
     from .core.errors import Stalled as Stalled
+    from .core.errors import TurnCut as TurnCut
     from .core.errors import Unsupported as Unsupported
+    from .core.errors import UsageError as UsageError
     from .core.events import Answer as Answer
     from .core.events import DeleteCall as DeleteCall
     from .core.events import Receipt as Receipt
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 
 _PUBLIC = {
     ".host.proxy": ("ProxySettings",),
-    ".core.errors": ("NotResumed", "Stalled", "Unsupported"),
+    ".core.errors": ("NotResumed", "Stalled", "TurnCut", "Unsupported", "UsageError"),
     ".core.events": ("Answer", "DeleteCall", "Receipt", "Record", "TurnState"),
     ".model.dialect": ("Dialect", "Tool"),
     ".model.script": ("Turn",),

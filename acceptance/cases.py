@@ -6,6 +6,7 @@ docs/new-target.md has an example.
 from .core.capabilities import BY_ID, Skip
 from .core.case import Case
 from .core.events import (
+    AtAnswer,
     DeleteAnswered,
     DeleteStarted,
     Event,

@@ -2,13 +2,16 @@
 
 import threading
 from contextlib import suppress
+from pkgutil import resolve_name
 
 import click
 
-from ..targets.mind.protocol import DIALECT
 from .script import Turn
 from .server import ScriptedModel
 from .words import from_words
+
+# The tools that it calls. They are named and not imported, since the model lies below the targets.
+_DIALECT = "wipecheck.targets.mind.protocol:DIALECT"
 
 
 class ObedientModel(ScriptedModel):
@@ -21,7 +24,7 @@ class ObedientModel(ScriptedModel):
 @click.option("--key", default="", help="Refuse requests without this fake API key.")
 def main(port: int, key: str) -> None:
     try:
-        model = ObedientModel(DIALECT, port)
+        model = ObedientModel(resolve_name(_DIALECT), port)
     except OSError as error:
         raise click.UsageError(f"Cannot listen on port {port}: {error.strerror}.") from None
     model.key = key

@@ -53,13 +53,10 @@ def record_calls(player: Player) -> None:
 
 
 def record_turns(player: Player, names: Sequence[str]) -> None:
-    """Of these sessions with their sub-agents, and of the control and the fork."""
+    """Of these sessions with their sub-agents, and of the control and the forks."""
     host = player.host
-    wanted = {
-        control_name(host.name),
-        "fork",
-        *(s.name for name in names for s in host.manifest.family(name)),
-    }
+    wanted = {s.name for name in names for s in host.manifest.family(name)}
+    wanted |= {control_name(host.name), *(s.name for s in host.sessions if s.source)}
     with suppress(Unsupported):
         if service := player.target.service:
             host.record(TurnStates(turns=service.turn_states([s for s in host.sessions if s.name in wanted])))

@@ -3,17 +3,16 @@
 import hashlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
 
-from wipecheck.proxy.summary import held_markers, kept_fields, parse, summarize_reply
+from wipecheck.proxy.summary import kept_fields, parse, summarize_reply
 
-from ...core.errors import Stalled
-from ...core.events import Exchange
-from ...host.host import Host
-from ...host.waiting import waiting
+from ... import Stalled
+from ...cases import Exchange
+from ...tools import Host, waiting
 from .protocol import DELETE_ROUTE, RECORDED_FIELDS, TOKEN_HEADER
 
 # A token is good for 300 s.
@@ -24,7 +23,7 @@ TOKEN_SECONDS = 240
 class Reply:
     exchange: Exchange
     # The whole JSON body, which can hold text and so stays out of the evidence.
-    data: dict[str, Any]
+    data: dict[str, Any] = field(default_factory=dict)
 
     @property
     def status(self) -> int | None:
@@ -113,9 +112,9 @@ class Api:
             with waiting():
                 response = self._client.request(method, path, params=query, json=body, headers=self._headers)
         except httpx.HTTPError:
-            return Reply(self._run.record(exchange), {})
+            return Reply(self._run.record(exchange))
         summary = summarize_reply(response.content, RECORDED_FIELDS, is_receipt=path == DELETE_ROUTE)
-        markers = held_markers(response.content, self._run.manifest.markers())
+        markers = sorted(self._run.markers_in(response.content))
         exchange = exchange.model_copy(
             update={"status": response.status_code, "reply_markers": markers, **summary}
         )

@@ -2,13 +2,12 @@
 
 import shlex
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
+from ... import NotResumed, Session, Stalled, TurnState, UsageError
 from ...cases import Player
-from ...core.errors import NotResumed, Stalled, UsageError
-from ...core.events import TurnState
-from ...core.manifest import Session
-from ...host.waiting import poll, wait_until
+from ...tools import poll, wait_until
 from .identities import pair
 from .protocol import ACCESS_ROUTE
 
@@ -43,26 +42,29 @@ def delete_sessions(mind: "Mind", *, interrupt_turns: bool) -> None:
     # A run that was killed during the permission denial has left a session that it may not delete.
     if (name := run.noted("access_withdrawn")) and ACCESS_ROUTE in mind.service.api.routes:
         mind.service.set_access(run.manifest.session(name), allowed=True)
+    # Unless each sandbox has a service of its own, which goes with it, they all shared this one.
+    sessions = run.sessions if mind.offline else run.manifest.identified()
+    active_turns = partial(_active_turns, mind, sessions)
     if interrupt_turns:
-        for turn in _active_turns(mind):
+        for turn in active_turns():
             mind.service.interrupt(run.manifest.session(turn.session), turn.turn)
-        wait_until(lambda: not _active_turns(mind), "the interrupted turns to end", run.timeout, interval=0.5)
-    if active := _active_turns(mind):
+        wait_until(lambda: not active_turns(), "the interrupted turns to end", run.timeout, interval=0.5)
+    if active := active_turns():
         turns = ", ".join(f"{turn.turn} of the {turn.session} session" for turn in active)
         raise UsageError(
             f"Nothing was deleted, because a turn is still active: {turns}. Wait for it, or end it with: "
             f"wipecheck --directory {shlex.quote(str(run.directory.path))} --cleanup --interrupt-turns"
         )
     # Parents come first in the manifest, so a child needs its own request only if its parent's missed it.
-    left = [f"{s.name} ({why})" for s in run.sessions if (why := _delete(mind, s))]
+    left = [f"{s.name} ({why})" for s in sessions if (why := _delete(mind, s))]
     if left:
         raise Stalled(
             f"The sandbox is kept, because these sessions are not confirmed gone: {', '.join(left)}."
         )
 
 
-def _active_turns(mind: "Mind") -> list[TurnState]:
-    turns = mind.service.turn_states(mind.run.sessions)
+def _active_turns(mind: "Mind", sessions: list[Session]) -> list[TurnState]:
+    turns = mind.service.turn_states(sessions)
     if unclear := [turn for turn in turns if turn.state == "unclear"]:
         answer = unclear[0].status or "nothing"
         raise Stalled(

@@ -8,8 +8,8 @@ from typing import Any
 
 import tomli_w
 
-from ...core.errors import UsageError
-from ...core.user_files import parse_toml, read_text
+from ... import UsageError
+from ...tools import parse_toml, read_text
 
 ROUTES = ("responses", "chat_completions", "messages")
 MAX_CONFIG_BYTES = 1024 * 1024

@@ -4,22 +4,14 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
-from ...cases import Player
-from ...core.errors import Stalled, TurnCut
-from ...core.events import Answer, Exchange
-from ...core.manifest import Session
-from ...core.text import squeezed
-from ...drivers.numbered_menu import NumberedMenu
-from ...drivers.terminal_conversation import TerminalConversation
-from ...host.terminal import BACKSPACE, ENTER, Terminal
-from ...model.script import Turn
+from ... import Answer, Session, Stalled, TerminalConversation, Turn, TurnCut
+from ...cases import Exchange, Player
+from ...tools import BACKSPACE, ENTER, Terminal, squeezed
+from .menu import NumberedMenu
 from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, FORKED, REFUSALS, UNDECIDED
 
 if TYPE_CHECKING:
     from .target import Mind
-
-_MENU_FOOTER = "Press enter to confirm or esc to go back"
-_BOLD_COLUMN = 5
 
 
 def mind_of(player: Player) -> "Mind":
@@ -34,9 +26,7 @@ class MindConversation(TerminalConversation):
     def __init__(self, mind: "Mind", session: Session, terminal: Terminal) -> None:
         super().__init__(session, terminal)
         self.mind = mind
-        self.menu = NumberedMenu(
-            mind.run, terminal, _MENU_FOOTER, self._style_faults, quiet=mind.settle_seconds
-        )
+        self.menu = NumberedMenu(mind.run, terminal, mind.settle_seconds)
         self._in_turn = False
 
     def submit(self, text: str) -> None:
@@ -172,7 +162,3 @@ class MindConversation(TerminalConversation):
         """The whole of the newest message that holds this text, with its code or request id."""
         messages = [part.split("\n\n")[0] for part in self.terminal.text.split("■")]
         return " ".join(next((m for m in reversed(messages) if squeezed(text) in squeezed(m)), text).split())
-
-    def _style_faults(self, row: int) -> list[str]:
-        cell = self.terminal.cell(row, _BOLD_COLUMN)
-        return [] if cell.bold and not cell.reverse else ["The selected row is not bold, or is reversed."]

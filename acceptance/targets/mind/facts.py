@@ -40,14 +40,11 @@ def usage(mind: "Mind", session: Session) -> dict[str, Any]:
     with suppress(Unsupported):
         replayed = mind.service.events(session, view_token(mind.service.view_access(session)))
         event = (replayed.data.get("data") or {}).get("context_usage") or {}
-    local = mind.stores.query(
-        "history.db", "SELECT event_seq FROM conversation_context_usage WHERE sid = ?", session.id
-    )
     return {
         **pair(session),
         "event_seq": event.get("event_seq"),
         "usage": (event.get("context_usage") or {}).get("total_token_usage"),
-        "local_event_seq": local[0][0] if local else None,
+        "local_event_seq": (mind.stores.usage(session, ["event_seq"]) or {}).get("event_seq"),
     }
 
 

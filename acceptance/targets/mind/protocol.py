@@ -4,9 +4,9 @@ import base64
 import hashlib
 import secrets
 import time
+from typing import Literal
 
-from ...core.events import Cause
-from ...model.dialect import Dialect, Tool
+from ... import Dialect, Tool
 
 DELETE_ROUTE = "/session/delete"
 CHAT_ROUTE = "/mind-chat"
@@ -28,6 +28,7 @@ FINAL_STATUSES = ("completed", "failed", "incomplete", "interrupted", "cancelled
 
 DISABLED = "'/delete' is disabled while a task is in progress."
 FORKED = "Conversation forked."
+RECOVERED = "Session deletion recovered. The current session is unchanged."
 UNAVAILABLE = "Session is unavailable."
 REFUSALS = (
     DISABLED,
@@ -36,7 +37,7 @@ REFUSALS = (
     "The selected session is no longer the current session.",
     "The server rejected session deletion",
 )
-UNDECIDED: dict[str, Cause] = {
+UNDECIDED: dict[str, Literal["", "unknown", "not_saved", "local"]] = {
     "Deletion outcome is unknown.": "unknown",
     "The server deleted the session, but local cleanup did not finish.": "local",
     "Deletion could not be prepared locally": "not_saved",

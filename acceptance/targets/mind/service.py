@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.errors import Stalled, Unsupported
-from ...core.events import Answer, DeleteCall, Exchange, Receipt, TurnState
-from ...core.manifest import Session
-from ...drivers.base import Service
-from ...host.host import Host
-from ...host.proxy import Proxy
+from ... import Answer, DeleteCall, Receipt, Service, Session, Stalled, TurnState, Unsupported
+from ...cases import Exchange
+from ...tools import Host, Proxy
 from .api import Api, Reply
 from .identities import pair
 from .protocol import (
@@ -27,6 +24,10 @@ class MindService(Service):
     run: Host
     api: Api
     proxy: Proxy
+
+    def __init__(self) -> None:
+        # From before the root's delete, by session name. They are secrets, so they stay out of the history.
+        self.view_tokens: dict[str, str] = {}
 
     def delete_posts(self, root: Session | None = None) -> list[Exchange]:
         posts = [e for e in self.proxy.current() if (e.method, e.path) == ("POST", DELETE_ROUTE)]

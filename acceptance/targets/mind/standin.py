@@ -7,9 +7,7 @@ from pathlib import Path
 
 import tomli_w
 
-from ...core.manifest import SERVICE_FOLDER
-from ...host.host import Host
-from ...host.process import Process, free_port
+from ...tools import SERVICE_FOLDER, Host, Process, free_port
 
 CLIENT = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.client"]
 _SERVICE = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.service"]

@@ -6,14 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...core.events import Record
-from ...core.manifest import Session
-from ...host.stores import files_named, rows_naming
-from ...scan import open_copy
+from ... import Record, Session
+from ...tools import files_named, open_copy, rows_naming
 
-DATABASES = ("history.db", "runtime.db", "effects.db", "approvals.db", "agents.db")
 _IDENTITY_COLUMNS = ("sid", "session_id", "root_session_id", "run_id")
-_QUERIES = {
+SUGGESTED_QUERIES = {
     "history.db": "SELECT cid, sid, status, title FROM conversation_session_cursors",
     "runtime.db": "SELECT cid, sid, turn_id, run_id FROM run_remote_requests",
     "effects.db": "SELECT cid, sid, count(*) FROM local_tool_results GROUP BY cid, sid",
@@ -24,10 +21,6 @@ _QUERIES = {
 
 def is_tombstone(table: str) -> bool:
     return table == "session_deletions" or table.startswith("retired_")
-
-
-def suggested_query(database: Path) -> str | None:
-    return _QUERIES.get(database.name)
 
 
 class Stores:
@@ -56,6 +49,13 @@ class Stores:
         runs = "run_remote_requests AS request JOIN run_snapshots AS snapshot USING (run_id)"
         sql = f"SELECT run_id, snapshot.status FROM {runs} WHERE request.turn_id = ?"
         return next(iter(self.query("runtime.db", sql, turn)), None)
+
+    def usage(self, session: Session, names: Sequence[str]) -> dict[str, Any] | None:
+        """These columns of the session's row of token counts."""
+        columns = [name for name in names if name.isidentifier()]
+        sql = f"SELECT {', '.join(columns)} FROM conversation_context_usage WHERE sid = ?"
+        rows = self.query("history.db", sql, session.id)
+        return dict(zip(columns, rows[0], strict=True)) if rows else None
 
     def is_archived(self, session: Session) -> bool:
         sql = "SELECT 1 FROM conversation_session_cursors WHERE sid = ? AND status = 'archived'"

@@ -7,26 +7,18 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
+from ... import Answer, NotResumed, Options, ProxySettings, Record, Session, Stalled, Target, Turn, UsageError
 from ...cases import Case
-from ...core.errors import NotResumed, Stalled, UsageError
-from ...core.events import Answer, Record
-from ...core.manifest import Session
-from ...core.options import Options
-from ...core.text import squeezed
-from ...drivers.base import Target, version_in
-from ...drivers.numbered_menu import FRAMES
-from ...host.process import Finished
-from ...host.proxy import ProxySettings
-from ...host.terminal import Terminal
-from ...host.waiting import grace_period, poll
-from ...model.script import Turn
-from . import cleanup, config, facts, standin
+from ...tools import Finished, Terminal, grace_period, poll, squeezed, version_in
+from . import cleanup, config, facts, probes, standin, tombstones
 from .api import Api
 from .conversation import MindConversation
+from .exit_summary.cases import exit_summary_cases
 from .identities import note_identities
+from .menu import FRAMES
 from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
-from .stores import Stores, suggested_query
+from .stores import SUGGESTED_QUERIES, Stores
 
 _STATE = "home/mind-state"
 # The footer clips a long name. This much of it fits the narrowest terminal that a run uses.
@@ -48,12 +40,13 @@ class Mind(Target):
     forks = "independent"
     refuses_busy_delete = True
     frames = FRAMES
+    lacks = frozenset({"delete_by_id"})
     record_globs = (f"{_STATE}/sessions/*", f"{_STATE}/helix/*")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.standin = self.scripted = bundled = not options.entrypoint
-        self.offline = bundled and not options.service
+        self.offline = self.parallel = bundled and not options.service
         self.channels = _WITH_ANY_MODEL | (
             {"reasoning", "title", "arguments", "attachment"} if bundled else set()
         )
@@ -249,10 +242,12 @@ class Mind(Target):
         return [self.run.decoy if self.scripted else config.user_config_path()]
 
     def inspection_query(self, database: Path) -> str:
-        return suggested_query(database) or super().inspection_query(database)
+        return SUGGESTED_QUERIES.get(database.name) or super().inspection_query(database)
 
     def cases(self) -> list[Case]:
-        return [*facts.CASES]
+        cases = [*facts.CASES, tombstones.CASE, *probes.CASES]
+        cases += exit_summary_cases() if self.options.exit_summary else []
+        return cases
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         self.prepare()

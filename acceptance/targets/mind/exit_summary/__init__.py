@@ -1,0 +1,1 @@
+"""`--exit-summary`: what Mind prints when it exits, held against the service's own totals."""
