@@ -1,6 +1,6 @@
 """A product's ways to delete often differ, so each is tried during a turn, and on a fully marked session."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..core.capabilities import Capabilities
 from ..core.case import Case
@@ -27,27 +27,27 @@ from .story import forked
 
 
 def way_cases(capabilities: Capabilities) -> Iterator[Case]:
+    with_fork = capabilities.forks == "independent" and not capabilities.slow_start
     for way in capabilities.delete_ways:
-        suffix, check = capabilities.suffix(way), busy_check(capabilities, way)
-        # Another copy of a service is costly, so the first way's is tried beside the root.
-        sandbox = f"by-{way}" if suffix else MAIN if capabilities.has_service else "busy"
+        suffix, check, name = capabilities.suffix(way), busy_check(capabilities, way), f"by-{way}"
+        # Another copy of a service is costly, so there the first way is tried only beside the root.
+        sandbox = MAIN if capabilities.has_service and not suffix else name
         busy = [DeleteDuringTurn(f"busy-{way}", way, check.id)]
         yield Case(f"delete by {way} during a turn", busy, [check], sandbox=sandbox, standalone=True)
-        if suffix:
-            yield Case(
-                f"delete a session by {way}",
-                list(_by(way, capabilities)),
-                way_checks(suffix),
-                sandbox=sandbox,
-            )
+        if suffix or (with_fork and sandbox != MAIN):
+            # The root has every channel for the first way, so that needs only the fork's end.
+            talk = [Plant(name), Say(name, "followup"), Draft(name)] if suffix else [Say(name)]
+            operations = list(_talk_and_delete(name, way, talk, with_fork=with_fork))
+            yield Case(f"delete a session by {way}", operations, way_checks(suffix), sandbox=sandbox)
 
 
-def _by(way: str, capabilities: Capabilities) -> Iterator[Operation]:
-    name, fork = f"by-{way}", f"by-{way}-fork"
-    with_fork = capabilities.forks == "independent" and not capabilities.slow_start
+def _talk_and_delete(
+    name: str, way: str, talk: Sequence[Operation], *, with_fork: bool
+) -> Iterator[Operation]:
+    fork = f"{name}-fork"
     yield Open(name)
     yield from forked(name, Fork(name, fork, "probe")) if with_fork else ()
-    yield from (Plant(name), Say(name, "followup"), Draft(name), Scan(f"before the {name}'s delete", (name,)))
+    yield from (*talk, Scan(f"before the {name}'s delete", (name,)))
     yield from _delete(name, way, f"after the delete by {way}")
     if with_fork:
         # What it inherited has to go with it, as the last owner.

@@ -20,7 +20,7 @@ def operations(cases):
 
 def test_each_further_way_has_a_sandbox_with_a_control_that_is_resumed():
     sandboxes = plan().sandboxes
-    assert list(sandboxes) == ["", "busy", "by-command", "lookalike"]
+    assert list(sandboxes) == ["", "by-menu", "by-command", "lookalike"]
     own = operations(sandboxes["by-command"])
     assert own.index(Delete("by-command", "command")) < own.index(Recall("by-command-control"))
 
