@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .drivers.base import Conversation as Conversation
     from .drivers.base import Service as Service
     from .drivers.base import Target as Target
+    from .drivers.target_file.conversation import TargetFileConversation as TargetFileConversation
+    from .drivers.target_file.target import TargetFile as TargetFile
     from .drivers.terminal_conversation import TerminalConversation as TerminalConversation
     from .host.proxy import ProxySettings as ProxySettings
     from .model.dialect import Dialect as Dialect
@@ -40,6 +42,8 @@ _PUBLIC = {
     ".core.options": ("Options",),
     ".drivers.base": ("Conversation", "Service", "Target"),
     ".core.capabilities": ("Kept",),
+    ".drivers.target_file.conversation": ("TargetFileConversation",),
+    ".drivers.target_file.target": ("TargetFile",),
     ".drivers.terminal_conversation": ("TerminalConversation",),
 }
 

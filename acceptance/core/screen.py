@@ -16,6 +16,7 @@ SCROLLBACK_LINES = 10_000
 _ALTERNATE = re.compile(r"\x1b\[\?(?:1049|1047|47)([hl])")
 _SCROLL = re.compile(r"\x1b\[(\d*)([ST])")
 _TITLE = re.compile(r"\x1b\][02];([^\x07\x1b]*)")
+_STATUS = re.compile(r"\x1b\]7501;([^\x07\x1b]*)")
 _COLOUR_QUERY = re.compile(r"\x1b\](1[01]);\?")
 _COLOURS = {"10": "eeee/eeee/eeee", "11": "1111/1111/1111"}
 _SAME_AS = {"\x1b[s": "\x1b7", "\x1b[u": "\x1b8"}
@@ -35,6 +36,8 @@ class Screen(pyte.Screen):
         self.scrollback: deque[str] = deque(maxlen=SCROLLBACK_LINES)
         self._main: tuple[dict[int, dict[int, Char]], int, int] | None = None
         super().__init__(columns, rows)
+        # The last state that the program reported with OSC 7501, such as "state=idle".
+        self.status = ""
         self._answer = answer
         self._splitter = Splitter()
         self._stream = pyte.Stream(self)
@@ -48,6 +51,8 @@ class Screen(pyte.Screen):
                 self._scroll(int(match[1][:5] or 1), up=match[2] == "S")
             elif match := _TITLE.match(piece):
                 self.title = match[1]
+            elif match := _STATUS.match(piece):
+                self.status = match[1]
             elif match := _COLOUR_QUERY.match(piece):
                 self._answer(f"\x1b]{match[1]};rgb:{_COLOURS[match[1]]}\x1b\\")
             elif piece == "\x1b[3J":

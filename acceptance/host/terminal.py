@@ -85,6 +85,10 @@ class Terminal:
         return self._screen.title
 
     @property
+    def status(self) -> str:
+        return self._screen.status
+
+    @property
     def cursor_visible(self) -> bool:
         return not self._screen.cursor.hidden
 

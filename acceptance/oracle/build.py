@@ -13,7 +13,7 @@ from ..core.report import LeftoverId, Report, StepTime, Stop
 from ..core.text import one_line
 from ..core.verdicts import Check, Status, verdict
 from .judge import judge
-from .known.file import Entry
+from .known.file import KnownEntry
 from .known.match import Known
 from .known.suggest import accepting_entries
 from .results import result_of
@@ -24,7 +24,7 @@ def build_report(
     history: History,
     checks: Sequence[Check],
     directory: Path,
-    entries: Sequence[Entry] = (),
+    entries: Sequence[KnownEntry] = (),
     other_ids: Sequence[str] = (),
 ) -> Report:
     """`other_ids` are those of checks that --only or --verify left out, which a known file may name."""

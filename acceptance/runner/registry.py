@@ -12,7 +12,7 @@ from ..drivers.base import Target
 ENTRY_POINT_GROUP = "wipecheck.targets"
 BUILT_IN = {
     "mind": "..targets.mind.target:Mind",
-    "codex": "..targets.codex.target:Codex",
+    "codex": "codex.toml",
     "openclaw": "..targets.openclaw.target:OpenClaw",
     "dsh": "..targets.dsh.target:Dsh",
     "gemini": "gemini.toml",
@@ -29,11 +29,9 @@ def load_target(options: Options) -> Target:
     name = options.target.lower()
     place = BUILT_IN.get(name, name)
     if place.endswith(".toml"):
-        from ..drivers.target_file.target import SHIPPED, DeclaredTarget
+        from ..drivers.target_file.target import SHIPPED, TargetFile
 
-        return DeclaredTarget(
-            options, SHIPPED / place if name in BUILT_IN else Path(options.target).absolute()
-        )
+        return TargetFile(options, SHIPPED / place if name in BUILT_IN else Path(options.target).absolute())
     if name in BUILT_IN:
         module, _, class_name = place.partition(":")
         target: Target = getattr(import_module(module, __package__), class_name)(options)

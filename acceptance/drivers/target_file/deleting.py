@@ -9,28 +9,24 @@ from ...core.manifest import Session
 from ...host.frames import record_frame
 from ...host.terminal import Terminal
 from .program import lines_of, news
-from .schema import selects
 from .store import names
 
 if TYPE_CHECKING:
-    from .target import DeclaredTarget
+    from .target import TargetFile
 
 
-def frame_name(way: str) -> str:
-    return f"delete-{way}"
-
-
-class Attempt:
+class DeleteInteraction:
     """It types at the session's own terminal, unless the way has arguments for a process of its own."""
 
-    def __init__(self, target: "DeclaredTarget", name: str, session: Session, own: Terminal | None) -> None:
+    def __init__(self, target: "TargetFile", name: str, session: Session, own: Terminal | None) -> None:
         self._target, self._name, self._key = target, name, f"delete.{name}"
         self._way = way = target.declared.delete[name]
         if way.arguments is not None:
             position = _position(target, name, session) if way.position else ""
-            own = target.program.launch(f"delete-{name}", way.arguments, id=session.id, position=position)
+            own = target.program.start(f"delete-{name}", way, id=session.id, position=position)
         assert own, "a way without arguments needs an open conversation"
         self._terminal = own
+        self._is_command = way.arguments is not None and not way.keys
         self._refusal = way.refused or target.declared.sessions.not_found
         self._keyboard = target.program.keyboard(own, session, stop=lambda: self._refused())
         self._keyboard.before_key = self._watch
@@ -43,11 +39,14 @@ class Attempt:
 
     def start(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         if self._lead_up():
+            if self._way.choose:
+                self._keyboard.play(self._way.choose, f"{self._key}.choose")
+                self._record_frame("-yes")
             meanwhile()
             self._keyboard.play(self._way.yes, f"{self._key}.yes")
 
     def answer(self) -> Answer | None:
-        if not (self._way.is_plain_command and self._terminal.alive):
+        if not (self._is_command and self._terminal.alive):
             self._answer = self._answer or self._outcome()
         return self._answer
 
@@ -62,7 +61,7 @@ class Attempt:
         before = terminal.screen
         self._keyboard.play(self._way.no, f"{self._key}.no")
         terminal.wait(lambda: terminal.screen != before or not terminal.alive, f"{self._key}.no to act")
-        if self._way.is_plain_command:
+        if self._is_command:
             terminal.wait_exit()
         terminal.settle(0.2)
 
@@ -70,9 +69,7 @@ class Attempt:
         """Get back to the prompt, and end a process that was started for this attempt."""
         if self._answer and self._terminal.alive:
             key = "after_delete" if self._answer.kind == "deleted" else "after_refusal"
-            self._target.program.keyboard(self._terminal, None).play(
-                getattr(self._way, key), f"{self._key}.{key}"
-            )
+            self._target.program.keyboard(self._terminal).play(getattr(self._way, key), f"{self._key}.{key}")
         if self._way.arguments is not None:
             self._target.program.quit(self._terminal)
 
@@ -86,43 +83,52 @@ class Attempt:
     def _lead_up(self) -> bool:
         """True where a confirmation is now open."""
         way, terminal = self._way, self._terminal
-        if way.arguments is not None and way.keys and way.keys[0].verb not in ("wait", "select"):
-            self._target.program.wait_until_idle(terminal)
         self._keyboard.play(way.keys, f"{self._key}.keys")
-        if not (asks := way.asks):
+        if way.asks:
+            what = f"the screen to show {self._key}.asks, {way.asks}"
+            terminal.wait(lambda: self._refused() or self._asked(), what)
+        if not way.asks or self._refused():
             return False
-        terminal.wait(
-            lambda: self._refused() or self._asked(), f"the screen to show {self._key}.asks, {asks}"
-        )
-        if self._refused():
-            return False
-        terminal.settle(0.2)
-        question = terminal.wait(lambda: asks.matches(terminal.screen), f"{self._key}.asks to stay")[-1]
-        record_frame(self._target.run, frame_name(self._name), lines_of(question))
+        self._record_frame()
         return True
 
+    def _record_frame(self, suffix: str = "") -> None:
+        terminal, asks = self._terminal, self._way.asks
+        assert asks
+        terminal.settle(0.2)
+        question = terminal.wait(lambda: asks.matches(terminal.screen), f"{self._key}.asks to stay")[-1]
+        first, *rest = lines_of(question).split("\n")
+        # A dialog in the middle of the screen has the conversation to its left.
+        before = question.string[: question.start(min(question.re.groups, 1))]
+        left = len(before.rpartition("\n")[2]) if self._way.floats else 0
+        frame = "\n".join([first, *(row[left:] for row in rest)])
+        record_frame(self._target.run, f"delete-{self._name}{suffix}", frame)
+
     def _outcome(self) -> Answer | None:
+        if failure := self._failed():
+            # Its further lines may make it a refusal.
+            self._terminal.settle(0.2)
         way, status = self._way, self._terminal.exit_status
         if text := self._refused():
             if (status or 0) < 0:
                 return Answer(kind="undecided", text=f"{text} (then it died of signal {-(status or 0)})")
             unknown = self._target.declared.sessions.not_found
             return Answer(kind="refused", text=text, not_found=bool(unknown and unknown.matches(text)))
-        if text := self._failed():
-            return Answer(kind="undecided", text=text)
+        if failure:
+            return Answer(kind="undecided", text=failure)
         if text := self._deleted():
             return Answer(kind="deleted", text=text, flaw=f"It ended with status {status}." if status else "")
         if way.deleted:
             return None
-        if selects(way) and self._keyboard.row_is_gone():
+        if way.selects and self._keyboard.row_is_gone():
             return Answer(kind="deleted", text="The session's row left the list.")
-        if status == 0 and not selects(way):
+        if status == 0 and not way.selects:
             return Answer(kind="deleted", text="It exited with status 0.")
         return None
 
     def _awaited(self) -> str:
         way = self._way
-        without = "the row to leave the list" if selects(way) else "the program to exit with status 0"
+        without = "the row to leave the list" if way.selects else "the program to exit with status 0"
         success = (
             f"{self._key}.deleted, {way.deleted},"
             if way.deleted
@@ -131,7 +137,7 @@ class Attempt:
         return f"{success} or a refusal, {self._refusal or f'for which {self._key}.refused is not set'}"
 
 
-def _position(target: "DeclaredTarget", name: str, session: Session) -> str:
+def _position(target: "TargetFile", name: str, session: Session) -> str:
     pattern, listing = target.declared.delete[name].position, target.listing()
     assert pattern
     rows = {match[1]: row for row in listing.splitlines() if (match := pattern.search(row))}

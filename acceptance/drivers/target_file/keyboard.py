@@ -8,7 +8,7 @@ from ...core.text import squeezed
 from ...host.terminal import DOWN, ENTER, ESCAPE, UP, Terminal
 from ...host.waiting import poll, waiting
 from ...model.dialect import fill
-from .values import Step, Text
+from .values import KeyStep, ScreenText
 
 # Interfaces take an Enter that follows other keys at once for a part of a paste.
 BEFORE_ENTER = 0.15
@@ -31,16 +31,19 @@ class Keyboard:
         values: Mapping[str, str],
         is_wanted: Callable[[str], bool] = lambda row: False,
         stop: Callable[[], object] = lambda: False,
+        *,
+        pastes: bool = False,
     ) -> None:
         self._terminal = terminal
         self._values = values
         self._is_wanted = is_wanted
         self._stop = stop
-        self._cursor: Text | None = None
+        self._pastes = pastes
+        self._cursor: ScreenText | None = None
         # Called just before each key that can set something off, when all echoes are on the screen.
         self.before_key: Callable[[], None] = lambda: None
 
-    def play(self, steps: Sequence[Step], key: str) -> None:
+    def play(self, steps: Sequence[KeyStep], key: str) -> None:
         for step in steps:
             if self._stop():
                 return
@@ -49,19 +52,22 @@ class Keyboard:
                 self.enter(argument)
             elif step.verb == "type":
                 self.type(argument)
+            elif step.verb == "paste":
+                self.before_key()
+                self._terminal.paste(argument)
             elif step.verb == "press":
                 self._press(step.keys(), last=step is steps[-1])
             elif step.verb == "select":
-                self._select(Text.parse(argument), what)
+                self._select(ScreenText.parse(argument), what)
             else:
-                self._await(Text.parse(argument), what, shown=step.verb == "wait")
+                self._await(ScreenText.parse(argument), what, shown=step.verb == "wait")
 
     def type(self, text: str) -> None:
         terminal, end = self._terminal, text[-20:]
         echoed = terminal.watch_for(end) if end.strip() else lambda: " "
         before = terminal.screen
         self.before_key()
-        terminal.type(text)
+        (terminal.paste if self._pastes else terminal.type)(text)
         # A short text may replace a hint that held it too, so that its count stays the same.
         terminal.wait(
             lambda: echoed() or (len(end) < 20 and terminal.screen != before and terminal.shows(end)),
@@ -95,10 +101,10 @@ class Keyboard:
             terminal.type(key)
             # An Escape that is read together with the next key would be another key.
             if key == ESCAPE or not (last and number == len(keys)):
-                patience = LONGEST_REACTION * (10 if key == ESCAPE else 1)
-                poll(lambda: terminal.screen != before or not terminal.alive, patience)  # noqa: B023
+                seconds = LONGEST_REACTION * (10 if key == ESCAPE else 1)
+                poll(lambda: terminal.screen != before or not terminal.alive, seconds)  # noqa: B023
 
-    def _await(self, text: Text, what: str, *, shown: bool) -> None:
+    def _await(self, text: ScreenText, what: str, *, shown: bool) -> None:
         terminal = self._terminal
 
         def is_there() -> bool:
@@ -113,7 +119,7 @@ class Keyboard:
         marked = [(n, row) for n, row in enumerate(rows) if self._cursor and self._cursor.matches(row)]
         return marked[0] if len(marked) == 1 else None
 
-    def _select(self, cursor: Text, what: str) -> None:
+    def _select(self, cursor: ScreenText, what: str) -> None:
         """One key at a time, each seen to land, so that none is on its way when the row is taken."""
         terminal, visited, self._cursor = self._terminal, set(), cursor
         while True:

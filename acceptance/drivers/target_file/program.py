@@ -13,13 +13,12 @@ from ...core.manifest import SHORTEST_ID, Session
 from ...host.terminal import Terminal
 from ...model.dialect import fill
 from .keyboard import Keyboard
+from .schema import ActionTable
 from .store import names, own_markers
-from .values import Text
+from .values import ScreenText
 
 if TYPE_CHECKING:
-    from .target import DeclaredTarget
-
-ROWS, COLUMNS = 50, 160
+    from .target import TargetFile
 
 
 def command_words(text: str, folder: Path) -> list[str]:
@@ -39,20 +38,15 @@ def title_of(session: Session) -> str:
 
 
 class Program:
-    def __init__(self, target: "DeclaredTarget") -> None:
+    def __init__(self, target: "TargetFile") -> None:
         self._target = target
         self._screen = target.declared.screen
 
     @cached_property
     def places(self) -> dict[str, str]:
         target, sandbox = self._target, self._target.run.sandbox
-        places = {
-            "home": sandbox.home,
-            "workspace": sandbox.workspace,
-            "tmp": sandbox.tmp,
-            "here": target.folder,
-        }
-        values = {name: str(path) for name, path in places.items()}
+        values = {name: str(getattr(sandbox, name)) for name in ("home", "workspace", "tmp")}
+        values["here"] = str(target.folder)
         if model := target.declared.model:
             # As each provider's own client library expects its base URL.
             version = "/v1" if model.format in ("chat_completions", "responses") else ""
@@ -65,42 +59,38 @@ class Program:
         words = [*self._target.command, *shlex.split(arguments)]
         return [fill(word, self.places | values) for word in words]
 
-    def launch(self, name: str, arguments: str, **values: str) -> Terminal:
-        target, command = self._target, self.command(arguments, **values)
-        return target.run.sandbox.terminal(name, command, target.environment(), rows=ROWS, columns=COLUMNS)
-
-    def interface(self, name: str) -> Terminal:
-        """The program as a person starts it, ready for a prompt."""
-        terminal = self.launch(name, self._target.declared.arguments)
+    def start(self, name: str, action: ActionTable | None = None, **values: str) -> Terminal:
+        """The process for an action, ready for its steps. By default, the program as a person starts it."""
+        target, own = self._target, action.arguments if action else None
+        command = self.command(target.declared.arguments if own is None else own, **values)
+        terminal = target.run.sandbox.terminal(name, command, target.environment(), rows=50, columns=160)
         try:
-            self.wait_until_idle(terminal)
+            if own is None or (action and action.keys and action.keys[0].verb not in ("wait", "select")):
+                self.wait_until_idle(terminal)
         except Stalled:
             terminal.kill()
             raise
         return terminal
 
     def keyboard(
-        self, terminal: Terminal, session: Session | None, stop: Callable[[], object] = bool, **values: str
+        self, terminal: Terminal, of: Session | None = None, stop: Callable[[], object] = bool, **values: str
     ) -> Keyboard:
-        if session is None:
-            return Keyboard(terminal, self.places | values, stop=stop)
-        known = {"id": session.id if session.ids else "", "title": title_of(session)}
+        values = self.places | ({"id": of.id if of.ids else "", "title": title_of(of)} if of else {}) | values
         return Keyboard(
-            terminal, self.places | known | values, lambda row: self.shown_in(row) == [session], stop
+            terminal, values, lambda row: self.shown_in(row) == [of], stop, pastes=self._screen.paste
         )
 
     def shown_in(self, row: str) -> list[Session]:
-        """The run's sessions whose text or id is in this row. A short id could be any number on it."""
+        """The sandbox's sessions whose text or id is in this row. A short id could be any number on it."""
         return [
             session
-            for session in self._target.run.manifest.sessions
+            for session in self._target.run.sessions
             if any(marker in row for marker in own_markers(session))
             or any(len(id) >= SHORTEST_ID and names(row, id) for id in session.ids)
         ]
 
     def is_idle(self, terminal: Terminal) -> bool:
-        shown, busy = f"{terminal.title}\n{terminal.screen}", self._screen.busy
-        return bool(self._screen.ready.matches(shown)) and not (busy and busy.matches(shown))
+        return shows(terminal, self._screen.ready) and not shows(terminal, self._screen.busy)
 
     def wait_until_idle(self, terminal: Terminal, stop: Callable[[], object] = bool) -> None:
         busy = f", without screen.busy, {self._screen.busy}" if self._screen.busy else ""
@@ -117,13 +107,18 @@ class Program:
                 raise
 
 
-def news(terminal: Terminal, text: Text | None, *, since_start: bool = False) -> Callable[[], str]:
+def shows(terminal: Terminal, text: ScreenText | None) -> bool:
+    """A program tells its state on the screen, in the window's title, or in a status report."""
+    return bool(text and text.matches(f"{terminal.status}\n{terminal.title}\n{terminal.screen}"))
+
+
+def news(terminal: Terminal, text: ScreenText | None, *, since_start: bool = False) -> Callable[[], str]:
     """A condition that gives the line on which this text appears from now on."""
     earlier = len(text.matches(terminal.text)) if text and not since_start else 0
     seen = ""
 
     def appeared() -> str:
-        # Notices come and go, so a sighting is kept, and an old one that has gone no longer counts.
+        # Notices come and go, so a match is kept, and an old one that has gone no longer counts.
         nonlocal earlier, seen
         matches = text.matches(terminal.text) if text and not seen else []
         if len(matches) > earlier:

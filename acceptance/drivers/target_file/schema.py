@@ -2,114 +2,102 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from ...core.capabilities import BY_ID
+from ...core.capabilities import BY_ID, FEATURES
+from ...core.validation import NOT_BLANK, Mistake, TomlTable, shaped
 from ...model.formats import FORMATS
-from .values import Regex, SandboxPath, Shown, Step, Steps, Words, one_of, placeholders
+from .values import KeyStep, Regex, SandboxPath, Shown, Steps, Words, one_of, placeholders
 
-# Where a mistake is, as a path of keys, and what to do about it.
-Mistake = tuple[tuple[str | int, ...], str]
-
-
-def _shaped(pattern: str, expected: str) -> AfterValidator:
-    def check(value: str) -> str:
-        if not re.fullmatch(pattern, value):
-            raise ValueError(f"It has to be {expected}.")
-        return value
-
-    return AfterValidator(check)
-
-
-Name = Annotated[str, _shaped(r"\w[\w-]{0,39}", "a short name of letters, digits and hyphens")]
-Variable = Annotated[str, _shaped(r"[^=\0]+", "a variable's name")]
-Route = Annotated[str, _shaped(r"[A-Z]+ /\S*", 'a method and a path, such as "DELETE /sessions/{id}"')]
-Address = Annotated[str, _shaped(r"https?://[^/@\s]+/?", "of the form http(s)://host[:port]")]
-Sentence = Annotated[str, _shaped(r"(?s).*\S.*", "some text")]
+ADDRESS = r"https?://[^/@\s]+/?"
+Name = Annotated[str, shaped(r"\w[\w-]{0,39}", "a short name of letters, digits and hyphens")]
+Variable = Annotated[str, shaped(r"[^=\0]+", "a variable's name")]
+Route = Annotated[str, shaped(r"[A-Z]+ /\S*", 'a method and a path, such as "DELETE /sessions/{id}"')]
 Template = Annotated[str, placeholders(lenient=True)]
-Arguments = Annotated[dict[str, Any], Field(min_length=1)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class ShellTool(Table):
+class ToolTable(TomlTable):
     name: str
-    arguments: Annotated[Arguments, placeholders("command", needs="command")]
+    namespace: str = ""
+    arguments: Annotated[dict[str, Any], Field(min_length=1)]
 
 
-class SubagentTool(Table):
-    name: str
-    arguments: Annotated[Arguments, placeholders("prompt", needs="prompt")]
-
-
-class FinishTool(Table):
-    name: str
-    arguments: Annotated[Arguments, placeholders("reply", needs="reply")]
-
-
-class Model(Table):
+class ModelTable(TomlTable):
     format: Annotated[str, one_of([wire.name for wire in FORMATS])]
-    shell: ShellTool | None = None
-    subagent: SubagentTool | None = None
-    finish: FinishTool | None = None
+    shell: Annotated[ToolTable | None, placeholders("command", needs="command")] = None
+    subagent: Annotated[ToolTable | None, placeholders("prompt", needs="prompt")] = None
+    finish: Annotated[ToolTable | None, placeholders("reply", needs="reply")] = None
+    wait: Annotated[ToolTable | None, placeholders("child", needs="child")] = None
+    child_id: Regex | None = None
     side_request: Regex | None = None
     not_a_prompt: Regex | None = None
     title: Annotated[str, placeholders("title", needs="title")] = "{title}"
     stores: list[Annotated[str, one_of(["reasoning", "title"])]] = []
 
 
-class Screen(Table):
+class ScreenTable(TomlTable):
     ready: Shown
     busy: Shown | None = None
+    aborted: Shown | None = None
+    paste: bool = False
     shows_history: bool = False
-    quit: Annotated[Steps, Field(min_length=1)] = [Step("press", "ctrl+d")]
+    quit: Annotated[Steps, Field(min_length=1)] = [KeyStep("press", "ctrl+d")]
     clear: Steps = []
     rename: Annotated[Steps, placeholders("title", needs="title")] = []
     attach: Annotated[Steps, placeholders("file", needs="file")] = []
+    attachment: Annotated[str, one_of(["txt", "png"])] = "txt"
 
 
-class Action(Table):
+class ActionTable(TomlTable):
     """A process started with these arguments, keys typed at the interface, or one after the other."""
 
     arguments: Annotated[Words, placeholders("id")] | None = None
     keys: Annotated[Steps, placeholders("id", "title")] = []
 
+    @property
+    def selects(self) -> bool:
+        return any(step.verb == "select" for step in self.keys)
 
-class Sessions(Table):
+    @property
+    def names_a_session(self) -> bool:
+        return "{id}" in f"{self.arguments} {self.keys}" or self.selects
+
+
+class SessionsTable(TomlTable):
     records: list[SandboxPath] = []
+    indexes: list[SandboxPath] = []
     id: Regex | None = None
     id_columns: list[str] = ["session_id", "sessionId", "conversation_id", "thread_id", "chat_id"]
     tombstones: list[str] = []
     not_found: Shown | None = None
-    resume: Action | None = None
-    fork: Action | None = None
-    listing: Action | None = Field(default=None, alias="list")
+    open_elsewhere: Shown | None = None
+    resume: ActionTable | None = None
+    fork: ActionTable | None = None
+    fork_blocks_delete: bool = False
+    listing: ActionTable | None = Field(default=None, alias="list")
 
 
-class Way(Action):
+class DeleteTable(ActionTable):
     arguments: Annotated[Words, placeholders("id", "position")] | None = None
     position: Regex | None = None
     asks: Shown | None = None
+    floats: bool = False
+    choose: Steps = []
     yes: Steps = []
-    no: Steps = [Step("press", "enter")]
+    no: Steps = [KeyStep("press", "enter")]
     deleted: Shown | None = None
     refused: Shown | None = None
     failed: Shown | None = None
     after_delete: Steps = []
     after_refusal: Steps = []
 
-    @property
-    def is_plain_command(self) -> bool:
-        return self.arguments is not None and not self.keys
 
-
-class Service(Table):
+class ServiceTable(TomlTable):
     command: Annotated[Words, placeholders("port", "store", needs="port")] | None = None
-    url: Address | None = None
+    url: Annotated[str, shaped(ADDRESS, "of the form http(s)://host[:port]")] | None = None
     delete: Annotated[Route, placeholders("id")]
     ids: list[str] = []
     success: int = Field(200, ge=200, lt=300)
@@ -117,39 +105,70 @@ class Service(Table):
     headers: list[str] = ["authorization"]
 
 
-class KeptText(Table):
+class KeptTable(TomlTable):
     path: SandboxPath
-    reason: Sentence
-    source: Sentence
+    reason: Annotated[str, NOT_BLANK]
+    source: Annotated[str, NOT_BLANK]
     location: Regex | None = None
     channels: list[str] = []
 
 
-class Declaration(Table):
+class Declaration(TomlTable):
     name: Name | None = None
-    command: Annotated[Words, placeholders(), _shaped(r"(?s).*\S.*", "the command that starts the program")]
+    command: Annotated[Words, placeholders(), NOT_BLANK]
     arguments: Annotated[Words, placeholders()] = ""
     tested_version: str = ""
     install: str = ""
     timeout: float = Field(60, ge=0.1, le=86400)
     watch_seconds: float = Field(2, ge=1, le=3600)
+    batch_seconds: float = Field(0, ge=0, le=3600)
+    parallel: bool = False
+    lacks: list[Annotated[str, one_of(FEATURES)]] = []
     borrow: list[Variable] = []
     env: dict[Variable, Template] = {}
     files: dict[SandboxPath, Template] = {}
-    model: Model | None = None
-    screen: Screen
-    sessions: Sessions = Sessions()
-    delete: Annotated[dict[Name, Way], Field(min_length=1)]
-    service: Service | None = None
-    kept: list[KeptText] = []
+    model: ModelTable | None = None
+    screen: ScreenTable
+    sessions: SessionsTable = SessionsTable()
+    delete: Annotated[dict[Name, DeleteTable], Field(min_length=1)]
+    service: ServiceTable | None = None
+    kept: list[KeptTable] = []
+
+    def features(self) -> dict[str, tuple[str, object]]:
+        """For each of `FEATURES` that a file can describe: the key for it, and whether this file has that."""
+        model, screen, sessions, service = self.model, self.screen, self.sessions, self.service
+        stores, shell = model.stores if model else [], ("model.shell", model and model.shell)
+        return dict.fromkeys(("arguments", "tool", "spill", "removed_file"), shell) | {
+            "reasoning": ('"reasoning" in model.stores', "reasoning" in stores),
+            "title": ('"title" in model.stores, or screen.rename', "title" in stores or screen.rename),
+            "attachment": ("screen.attach", screen.attach),
+            "draft": ("screen.clear", screen.clear),
+            "subagent": ("model.subagent", model and model.subagent),
+            "fork": ("sessions.fork", sessions.fork),
+            "confirmation": ("delete.NAME.asks", any(way.asks for way in self.delete.values())),
+            "resume": ("sessions.resume", sessions.resume),
+            "list": ("sessions.list", sessions.listing),
+            "screen": ("screen.shows_history", screen.shows_history),
+            "delete_by_id": (f"delete.{BY_ID}", BY_ID in self.delete),
+            # With screen.busy too, a product may take no delete during a turn.
+            "busy_delete": ("screen.busy", False),
+            "service": ("[service]", service),
+            "status": ("service.status", service and service.status),
+            "user_config": ("files under home/", any(path.startswith("home/") for path in self.files)),
+        }
+
+    def contradictions(self) -> Iterator[Mistake]:
+        yield from _at_the_top(self)
+        yield from _in_sessions(self.sessions)
+        for name, way in self.delete.items():
+            yield from ((("delete", name, *where), problem) for where, problem in _in_way(name, way, self))
+        for index, rule in enumerate(self.kept):
+            yield from ((("kept", index, "path"), problem) for problem in _in_kept(rule, self.sessions))
 
 
-def contradictions(declared: Declaration) -> Iterator[Mistake]:
-    """The mistakes that lie between keys rather than in one."""
+def _at_the_top(declared: Declaration) -> Iterator[Mistake]:
     model, service = declared.model, declared.service
-    settings = " ".join(
-        [declared.command, declared.arguments, *declared.env.values(), *declared.files.values()]
-    )
+    settings = str([declared.command, declared.arguments, declared.env, declared.files])
     if model and "{model_url}" not in settings + ((service and service.command) or ""):
         yield ("model",), "Nothing points the program at the scripted model. Use {model_url} in env or files."
     if not model and ("{model_url}" in settings or not (service and service.url)):
@@ -162,26 +181,31 @@ def contradictions(declared: Declaration) -> Iterator[Mistake]:
         yield ("service", "delete"), "Put {id} in the path, or name the fields that hold the ids in ids."
     if model and model.finish and not model.subagent:
         yield ("model", "finish"), "It is a sub-agent's tool, so it needs model.subagent."
+    if model and bool(model.wait) != bool(model.child_id and model.child_id.groups == 1 and model.subagent):
+        yield ("model", "wait"), "It goes with model.subagent, and a model.child_id that has one group."
     if "HOME" in declared.borrow:
         yield ("borrow",), "HOME is always the sandbox's own. Leave it out."
-    yield from _in_sessions(declared.sessions)
-    for name, way in declared.delete.items():
-        yield from ((("delete", name, *where), problem) for where, problem in _in_way(name, way, declared))
+    for feature, (key, described) in declared.features().items():
+        if described and feature in declared.lacks:
+            yield ("lacks",), f'It names "{feature}", but the file has {key}. Remove one of the two.'
 
 
-def names_a_session(action: Action) -> bool:
-    return "{id}" in f"{action.arguments} {action.keys}" or selects(action)
+def _in_kept(rule: KeptTable, sessions: SessionsTable) -> Iterator[str]:
+    anywhere = not rule.location or all(map(rule.location.search, ("line 1", "table a, column b, row 2")))
+    spoken = not rule.channels or any(re.search("prompt|reply|followup", name) for name in rule.channels)
+    for glob in (sessions.records or ["home/*"]) if anywhere and spoken else ():
+        if fnmatchcase(glob, rule.path) and fnmatchcase(glob.replace("*", "*/*"), rule.path):
+            yield (
+                f"It covers the session records, {glob}, so a delete that removes nothing would pass. "
+                "Narrow its path, location or channels."
+            )
 
 
-def selects(action: Action) -> bool:
-    return any(step.verb == "select" for step in action.keys)
-
-
-def _in_sessions(sessions: Sessions) -> Iterator[Mistake]:
+def _in_sessions(sessions: SessionsTable) -> Iterator[Mistake]:
     for key, action in (("resume", sessions.resume), ("fork", sessions.fork), ("list", sessions.listing)):
         if action and action.arguments is None and not action.keys:
             yield ("sessions", key), 'Give arguments or keys, as in { arguments = "--resume {id}" }.'
-        elif action and key != "list" and not names_a_session(action):
+        elif action and key != "list" and not action.names_a_session:
             yield ("sessions", key), "It has to name the session, with {id} or a select step."
     if sessions.resume and not sessions.not_found:
         yield ("sessions", "resume"), "Add sessions.not_found: what the program says to an unknown session."
@@ -191,13 +215,13 @@ def _in_sessions(sessions: Sessions) -> Iterator[Mistake]:
         yield ("sessions", "id"), "Keep one group, around the id. Write the others as (?:...)."
 
 
-def _in_way(name: str, way: Way, declared: Declaration) -> Iterator[Mistake]:
+def _in_way(name: str, way: DeleteTable, declared: Declaration) -> Iterator[Mistake]:
     by_position = "{position}" in (way.arguments or "")
     if way.arguments is None and not way.keys:
         yield (), 'Give keys, such as ["enter /delete"], or arguments, such as "delete {id}".'
-    elif way.arguments is not None and not (names_a_session(way) or by_position):
+    elif way.arguments is not None and not (way.names_a_session or by_position):
         yield ("arguments",), "A second process has to be told the session, with {id} or a select step."
-    if name == BY_ID and (way.arguments is None or selects(way) or by_position or "{title}" in str(way.keys)):
+    if name == BY_ID and (way.arguments is None or way.selects or by_position or "{title}" in str(way.keys)):
         yield (), f"delete.{BY_ID} takes arguments and goes by {{id}} alone. Give this way another name."
     if BY_ID not in declared.delete and "{id}" in (way.arguments or "") and not way.keys:
         yield (), f"Name it delete.{BY_ID}, so that a repeated delete and an unknown id are tried too."
@@ -205,11 +229,9 @@ def _in_way(name: str, way: Way, declared: Declaration) -> Iterator[Mistake]:
         yield ("position",), "{position} in arguments, the position key and sessions.list go together."
     if way.position and way.position.groups != 1:
         yield ("position",), "It needs one group, around the row's number."
-    if bool(way.asks) != bool(way.yes):
-        yield (
-            ("asks" if way.asks else "yes",),
-            "asks and yes go together: the question, and the keys for yes.",
-        )
+    if bool(way.asks) != bool(way.yes) or (way.choose and not way.asks):
+        key = "asks" if way.asks else "yes"
+        yield (key,), "asks and yes go together: the question, and the keys for yes."
     for step in way.keys:
         if step.verb == "select":
             break

@@ -8,26 +8,26 @@ from urllib.parse import quote, unquote
 
 import httpx
 
-from ...core.errors import Stalled, Unsupported
-from ...core.events import DeleteCall, Exchange, Receipt, TurnState
+from ...core.errors import NotDescribed, Stalled
+from ...core.events import DeleteCall, Receipt, TurnState
 from ...core.manifest import SERVICE_FOLDER, Session
 from ...host.process import Process, free_port
 from ...host.proxy import Proxy, ProxySettings
 from ...host.waiting import wait_until, waiting
 from ...model.dialect import fill
 from ..base import Service
-from . import schema
 from .program import command_words
+from .schema import ServiceTable
 
 if TYPE_CHECKING:
-    from .target import DeclaredTarget
+    from .target import TargetFile
 
 
-class DeclaredService(Service):
+class TargetFileService(Service):
     # Set by `prepare`.
     proxy: Proxy
 
-    def __init__(self, target: "DeclaredTarget", declared: schema.Service) -> None:
+    def __init__(self, target: "TargetFile", declared: ServiceTable) -> None:
         self._target = target
         self._declared = declared
         self._method, path = declared.delete.split()
@@ -79,7 +79,8 @@ class DeclaredService(Service):
         calls = []
         for exchange in self.proxy.current():
             if exchange.method == self._method and (match := re.fullmatch(self._route, exchange.path)):
-                named = [*map(unquote, match.groups()), *self._ids_in(exchange)]
+                named = [*map(unquote, match.groups())]
+                named += (id for field in self._fields for id in _values(exchange.request, field.split(".")))
                 receipt = Receipt(status=exchange.status, success=self._declared.success)
                 calls.append(
                     DeleteCall(root=named[0] if named else "no session", named=named, receipt=receipt)
@@ -89,7 +90,7 @@ class DeclaredService(Service):
     def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:
         """The status route speaks of whole sessions, so each counts as one turn."""
         if not self._declared.status:
-            raise Unsupported("The target file has no service.status.")
+            raise NotDescribed("status")
         return [self._state(session, *self._declared.status.split()) for session in sessions]
 
     def _state(self, session: Session, method: str, path: str) -> TurnState:
@@ -108,10 +109,6 @@ class DeclaredService(Service):
         elif reply.is_success:
             state.state = "active" if session.name in self._target.in_turn else "ended"
         return state
-
-    def _ids_in(self, exchange: Exchange) -> Iterator[str]:
-        for field in self._fields:
-            yield from _values(exchange.request, field.split("."))
 
     def _borrow(self, headers: dict[str, str]) -> None:
         self._headers.update(headers)

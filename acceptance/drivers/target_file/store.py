@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,30 +10,32 @@ from pathlib import Path
 from ...core.events import Record
 from ...core.manifest import SHORTEST_ID, UUID, Session
 from ...host.stores import is_database, quoted, rows_naming, tables
-from ...scan import markers_in, open_copy, read_without_holes
-from .schema import Sessions
+from ...scan import open_copy, read_without_holes
+from .schema import SessionsTable
 
 ANYWHERE = ("home/*", "workspace/*", "tmp/*", "system-tmp/*")
-_SIDE_FILES = ("-wal", "-shm", "-journal")
 
 
-class Store:
-    def __init__(self, sandbox: Path, declared: Sessions) -> None:
+class SessionStore:
+    def __init__(
+        self, sandbox: Path, declared: SessionsTable, markers_in: Callable[[bytes], set[str]]
+    ) -> None:
         self._sandbox = sandbox
         self._declared = declared
+        self._markers_in = markers_in
 
     def ids_beside(self, marker: str) -> set[str]:
         """The ids of the files and rows that hold this marker."""
         files, databases = self._survey()
         ids = {id for database in databases for id in self._ids_of_rows(database, marker)}
-        holding = {path: data for path in files if markers_in(data := self._read(path), [marker])}
+        holding = {path: data for path in files if marker in self._markers_in(data := self._read(path))}
         ids.update(id for path, data in holding.items() for id in self._ids_of_file(path, data))
         if ids or self._declared.id:
             return ids
         return {id for path in holding for id in _numbered_names(path)[-1:]}
 
     def records(self, sessions: Sequence[Session]) -> list[Record]:
-        files, databases = self._survey()
+        files, databases = self._survey(self._declared.indexes)
         rows = rows_naming(
             self._sandbox,
             [self._sandbox / database for database in databases],
@@ -57,7 +59,8 @@ class Store:
         if named or not declared.records:
             return named
         # A write after the delete can bring a file back without the header that held its id.
-        return [session for session in sessions if markers_in(data, own_markers(session))]
+        held = self._markers_in(data)
+        return [session for session in sessions if held.intersection(own_markers(session))]
 
     def _ids_of_file(self, path: str, data: bytes) -> list[str]:
         """In a path the last id counts, since a sub-agent's file may lie in its parent's folder."""
@@ -74,18 +77,21 @@ class Store:
                     query = f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)} WHERE {holds}"
                     yield from (str(id) for (id,) in connection.execute(query, {"marker": marker}) if id)
 
-    def _survey(self) -> tuple[list[str], list[str]]:
+    def _survey(self, also: Sequence[str] = ()) -> tuple[list[str], list[str]]:
         """The plain files and the databases where sessions may be, as paths in the sandbox."""
-        declared = self._declared
-        files: list[str] = []
-        databases: list[str] = []
-        for parent, _, entries in os.walk(self._sandbox):
-            for file in (Path(parent, entry) for entry in entries):
-                path = str(file.relative_to(self._sandbox))
-                wanted = _any_glob(path, declared.records or ANYWHERE) and not path.endswith(_SIDE_FILES)
-                if wanted and not _any_glob(path, declared.tombstones):
-                    (databases if is_database(file) else files).append(path)
-        return sorted(files), sorted(databases)
+        globs = [*(self._declared.records or ANYWHERE), *also]
+        # Each glob starts with one of the sandbox's own folders, so other sandboxes are never entered.
+        paths = [
+            os.path.relpath(Path(parent, entry), self._sandbox)
+            for folder in {glob.partition("/")[0] for glob in globs}
+            if not (self._sandbox / folder).is_symlink()
+            for parent, _, entries in os.walk(self._sandbox / folder)
+            for entry in entries
+        ]
+        excluded = [*self._declared.tombstones, "*-wal", "*-shm", "*-journal"]
+        wanted = sorted(path for path in paths if _any_glob(path, globs) and not _any_glob(path, excluded))
+        databases = [path for path in wanted if is_database(self._sandbox / path)]
+        return [path for path in wanted if path not in databases], databases
 
     def _read(self, path: str) -> bytes:
         """A link may lead out of the sandbox and a pipe may never end, so only their names count."""

@@ -1,88 +1,112 @@
-"""The `Target` that a TOML file declares. What the file leaves out, the product is taken to lack."""
+"""The `Target` that a TOML file declares."""
 
+import inspect
 import os
 import re
 import sqlite3
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from ...core.capabilities import BY_ID, Kept
-from ...core.errors import Stalled, Unsupported, UsageError
+from ...core.capabilities import BY_ID, CHANNELS, Kept
+from ...core.errors import NotDescribed, NotResumed, Stalled, Unsupported, UsageError
 from ...core.events import Answer, Record
 from ...core.manifest import Session
 from ...core.options import Options
+from ...core.user_files import read_text
+from ...core.validation import validated
 from ...host.entrypoint import find_program
 from ...host.waiting import poll
 from ...model.dialect import Dialect, Tool, fill
 from ...model.script import Turn
-from ...scan import scan_tree
 from ..base import Target, version_in
-from . import reopening, schema
-from .conversation import DeclaredConversation
-from .deleting import Attempt, frame_name
-from .loading import read_declaration
+from .conversation import TargetFileConversation
+from .deleting import DeleteInteraction
 from .program import Program, command_words
-from .service import DeclaredService
-from .store import ANYWHERE, Store
+from .reopening import listing, reopen
+from .schema import ADDRESS, Declaration, ModelTable
+from .service import TargetFileService
+from .store import ANYWHERE, SessionStore
 
 SHIPPED = Path(__file__).parents[2] / "targets"
+MAX_BYTES = 256 * 1024
 
 
-class DeclaredTarget(Target):
-    service: DeclaredService | None
+def read_declaration(path: Path) -> Declaration:
+    text = read_text(path, MAX_BYTES, "Name a target file; `wipecheck init` writes a starter.")
+    return validated(Declaration, path, text, "Add it; the file that `wipecheck init` writes has an example.")
 
-    def __init__(self, options: Options, path: Path) -> None:
+
+class TargetFile(Target):
+    """A target file as a class. A subclass names its `file`, and overrides any method or attribute.
+
+    Example: `class Mine(TargetFile): file = "mine.toml"`, which is found beside the class's module.
+    """
+
+    file: str | Path
+    conversation = TargetFileConversation
+    service: TargetFileService | None
+
+    def __init__(self, options: Options, path: Path | None = None) -> None:
         super().__init__(options)
+        if path is None:
+            owner = next((cls for cls in type(self).__mro__ if "file" in vars(cls)), type(self))
+            path = Path(inspect.getfile(owner)).absolute().parent / self.file
         self.declared = declared = read_declaration(path)
-        self.folder = path.parent
+        self.folder, features, sessions = path.parent, declared.features(), declared.sessions
         self.name = declared.name or re.sub(r"[^\w-]+", "-", path.stem)
         self.executable, *self._words = command_words(declared.command, self.folder)
         self.tested_version, self.install = declared.tested_version, declared.install
-        self.timeout, self.watch_seconds = declared.timeout, declared.watch_seconds
+        self.timeout, self.parallel = declared.timeout, declared.parallel
+        self.watch_seconds, self.batch_seconds = declared.watch_seconds, declared.batch_seconds
         self.program = Program(self)
         # The sessions whose turn is under way.
         self.in_turn: set[str] = set()
-        self.service = DeclaredService(self, declared.service) if declared.service else None
+        self.service = TargetFileService(self, declared.service) if declared.service else None
         self.accepts = frozenset({"service"} if self.service else ())
         self.offline = not (self.service and self.service.is_remote)
         self.scripted = declared.model is not None
         self.dialect = _dialect(declared.model) if declared.model else Dialect()
-        self.channels = _channels(declared)
+        self.channels = frozenset(channel for channel in CHANNELS if features[channel][1])
+        self.lacks = frozenset(declared.lacks + ["status", "replay"] * ("service" in declared.lacks))
+        self.hints = {feature: f"The target file has no {key}." for feature, (key, _) in features.items()}
         self.subagent_depth = 1 if self.dialect.spawn else 0
-        self.forks = "independent" if declared.sessions.fork else "no"
+        if sessions.fork:
+            self.forks = "blocking" if sessions.fork_blocks_delete else "independent"
         self.delete_ways = tuple(declared.delete)
-        self.frames = tuple(frame_name(name) for name, way in declared.delete.items() if way.asks)
+        self.frames = tuple(
+            f"delete-{name}{suffix}"
+            for name, way in declared.delete.items()
+            for suffix in [""] * bool(way.asks) + ["-yes"] * bool(way.choose)
+        )
         self.baselines = None if self.folder == SHIPPED else self.folder / "baselines"
         # A database's newest rows are in its WAL.
-        records = declared.sessions.records
-        self.record_globs = (*records, *(f"{glob}-wal" for glob in records)) or ANYWHERE
+        self.record_globs = (*sessions.records, *(f"{glob}-wal" for glob in sessions.records)) or ANYWHERE
         self.kept = tuple(
             Kept(k.path, k.reason, k.source, k.location.pattern if k.location else "", tuple(k.channels))
             for k in declared.kept
         )
+        # What a subclass sets outranks the file.
+        for cls in type(self).__mro__[: type(self).__mro__.index(TargetFile)]:
+            for name in vars(cls).keys() & vars(self).keys():
+                delattr(self, name)
 
     @property
     def command(self) -> list[str]:
         return self.options.entrypoint or [*super().command, *self._words]
 
     @cached_property
-    def _store(self) -> Store:
-        return Store(self.run.sandbox.path, self.declared.sessions)
+    def _store(self) -> SessionStore:
+        return SessionStore(self.run.sandbox.path, self.declared.sessions, self.run.markers_in)
 
     def preflight(self) -> None:
         super().preflight()
         if unset := [name for name in self.declared.borrow if name not in os.environ]:
             raise UsageError(f"{self.name} borrows the variable {unset[0]}, which is not set. Set it.")
-        try:
-            TypeAdapter(schema.Address | None).validate_python(self.options.service)
-        except ValidationError:
-            raise UsageError(
-                f"--service {self.options.service} is not of the form http(s)://host[:port]."
-            ) from None
+        if self.options.service and not re.fullmatch(ADDRESS, self.options.service):
+            raise UsageError(f"--service {self.options.service} is not of the form http(s)://host[:port].")
         if self.offline and (service := self.declared.service):
             program = command_words(service.command or "", self.folder)[0]
             if not find_program(program):
@@ -101,8 +125,12 @@ class DeclaredTarget(Target):
         sandbox.needed.append(self.folder)
         if self.service:
             self.service.prepare()
+        places = self.program.places
+        # A folder's name may hold a quote or a backslash, which these formats escape alike.
+        escaped = {name: re.sub(r'["\\]', r"\\\g<0>", value) for name, value in places.items()}
         for path, text in self.declared.files.items():
-            sandbox.write(sandbox.path / path, fill(text, self.program.places))
+            values = escaped if path.endswith((".json", ".toml")) else places
+            sandbox.write(sandbox.path / path, fill(text, values))
         if not (sandbox.workspace / ".git").exists():
             sandbox.make_repository()
 
@@ -119,21 +147,28 @@ class DeclaredTarget(Target):
         if self.service:
             self.service.stop()
 
-    def open(self, session: Session) -> DeclaredConversation:
-        return DeclaredConversation(self, session, self.program.interface(session.name))
+    def open(self, session: Session) -> TargetFileConversation:
+        return self.conversation(self, session, self.program.start(session.name))
 
-    def resume(self, session: Session) -> DeclaredConversation:
-        return DeclaredConversation(self, session, reopening.resume(self, session))
+    def resume(self, session: Session) -> TargetFileConversation:
+        if not (action := self.declared.sessions.resume):
+            raise NotDescribed("resume")
+        return self.conversation(self, session, reopen(self, session, action, "sessions.resume"))
 
-    def fork(self, source: Session, fork: Session) -> DeclaredConversation:
-        return DeclaredConversation(self, fork, reopening.fork(self, source))
+    def fork(self, source: Session, fork: Session) -> TargetFileConversation:
+        if not (action := self.declared.sessions.fork):
+            raise NotDescribed("fork")
+        try:
+            return self.conversation(self, fork, reopen(self, source, action, "sessions.fork"))
+        except NotResumed as refusal:
+            raise Stalled(f"sessions.fork did not find the session: {refusal}") from None
 
     def listing(self) -> str:
-        return reopening.listing(self)
+        return listing(self)
 
     def identify(self, child: Session, turn: Turn) -> None:
         """Any session's id is the one new id that is stored beside its prompt."""
-        taken = {id for session in self.run.manifest.sessions for id in session.ids}
+        taken = {id for session in self.run.sessions for id in session.ids}
         found: set[str] = set()
 
         def one_new_id() -> bool:
@@ -166,7 +201,7 @@ class DeclaredTarget(Target):
 
     def delete_by_id(self, session_id: str) -> Answer:
         if BY_ID not in self.declared.delete:
-            raise Unsupported(f"The target file has no delete.{BY_ID}.")
+            raise NotDescribed("delete_by_id")
         return self._delete_from_outside(BY_ID, Session(role="probe", name="named", ids=[session_id]))
 
     def delete_unknown(self) -> Answer:
@@ -175,10 +210,19 @@ class DeclaredTarget(Target):
             raise Unsupported("In a service that others use, a made-up id could be someone's session.")
         return super().delete_unknown()
 
+    def attachment(self, marker: str) -> tuple[str, bytes]:
+        as_image = self.declared.screen.attachment == "png"
+        return (".png", _image_with_comment(marker)) if as_image else super().attachment(marker)
+
     def user_config(self) -> list[Path]:
-        """The user's own versions of the files that the sandbox's home gets."""
-        paths = [path.removeprefix("home/") for path in self.declared.files if path.startswith("home/")]
-        return [Path.home() / path for path in paths]
+        """The user's own versions of the files in the sandbox's home, also where a variable moves them."""
+        moved = [(f"{value}/", os.environ.get(name)) for name, value in self.declared.env.items()]
+        return [
+            Path(own, path.removeprefix(folder)).expanduser()
+            for path in (file.replace("home/", "{home}/", 1) for file in self.declared.files)
+            for folder, own in [("{home}/", str(Path.home())), *moved]
+            if own and path.startswith(folder)
+        ]
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         """Through the product, which has the credentials."""
@@ -195,38 +239,33 @@ class DeclaredTarget(Target):
             self.run.save()
 
     def _delete_from_outside(self, way: str, session: Session) -> Answer:
-        needs_it_open = self.declared.delete[way].arguments is None
-        attempt = Attempt(self, way, session, reopening.resume(self, session) if needs_it_open else None)
+        own = self.resume(session).terminal if self.declared.delete[way].arguments is None else None
+        deleting = DeleteInteraction(self, way, session, own)
         try:
-            return attempt.delete()
+            return deleting.delete()
         finally:
-            attempt.kill()
+            deleting.kill()
 
     def _places_of(self, marker: str) -> list[str]:
-        return sorted({finding.path for finding in scan_tree(self.run.sandbox.path, [marker]).findings})
+        return sorted({finding.path for finding in self.run.search().findings if finding.marker == marker})
 
 
-def _dialect(model: schema.Model) -> Dialect:
-    shell, spawn, finish = (
-        Tool(tool.name, tool.arguments) if tool else None
-        for tool in (model.shell, model.subagent, model.finish)
+def _dialect(model: ModelTable) -> Dialect:
+    shell, spawn, wait, finish = (
+        Tool(**dict(tool)) if tool else None
+        for tool in (model.shell, model.subagent, model.wait, model.finish)
+    )
+    child_id, side_request, not_a_prompt = (
+        regex.pattern if regex else "" for regex in (model.child_id, model.side_request, model.not_a_prompt)
     )
     # Without a tool, turns carry none either, and so look like side requests.
-    no_side_requests = "" if shell or spawn else "(?!)"
-    return Dialect(
-        shell=shell,
-        spawn=spawn,
-        finish=finish,
-        side_request=model.side_request.pattern if model.side_request else no_side_requests,
-        title=model.title,
-        not_a_prompt=model.not_a_prompt.pattern if model.not_a_prompt else "",
-    )
+    side_request = side_request or ("" if shell or spawn else "(?!)")
+    return Dialect(shell, spawn, wait, child_id, finish, side_request, model.title, not_a_prompt)
 
 
-def _channels(declared: schema.Declaration) -> frozenset[str]:
-    model, screen = declared.model, declared.screen
-    channels = set(model.stores if model else ())
-    if model and model.shell:
-        channels |= {"arguments", "tool", "spill", "removed_file"}
-    by_keys = {"draft": screen.clear, "attachment": screen.attach, "title": screen.rename}
-    return frozenset(channels | {channel for channel, steps in by_keys.items() if steps})
+def _image_with_comment(comment: str) -> bytes:
+    """A PNG of one black pixel."""
+    header = b"IHDR" + (1).to_bytes(4) * 2 + bytes([8, 0, 0, 0, 0])
+    chunks = [header, b"tEXtComment\0" + comment.encode(), b"IDAT" + zlib.compress(b"\0\0"), b"IEND"]
+    framed = ((len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

@@ -18,7 +18,7 @@ KEYS = {
     **{"up": UP, "down": DOWN, "right": "\x1b[C", "left": "\x1b[D", "delete": "\x1b[3~"},
     **{f"ctrl+{letter}": chr(number) for number, letter in enumerate(ascii_lowercase, 1)},
 }
-VERBS = ("enter", "type", "press", "wait", "gone", "select")
+VERBS = ("enter", "type", "paste", "press", "wait", "gone", "select")
 PLACES = ("model_url", "service_url", "home", "workspace", "tmp", "here")
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([A-Za-z_][\w-]*)\}")
 
@@ -31,14 +31,14 @@ def regex(source: Any) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Text:
+class ScreenText:
     """Something to look for on a screen: plain text however it wraps, or a regular expression after `re:`."""
 
     source: str
     pattern: re.Pattern[str]
 
     @classmethod
-    def parse(cls, source: Any) -> "Text":
+    def parse(cls, source: Any) -> "ScreenText":
         plain = r"\s+".join(map(re.escape, _string(source).split()))
         pattern = regex(source.removeprefix("re:") if source.startswith("re:") else plain)
         if pattern.search(""):
@@ -55,12 +55,12 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Step:
+class KeyStep:
     verb: str
     argument: str
 
     @classmethod
-    def parse(cls, source: Any) -> "Step":
+    def parse(cls, source: Any) -> "KeyStep":
         verb, _, argument = _string(source).lstrip().partition(" ")
         step = cls(verb.lower(), argument)
         if step.verb not in VERBS:
@@ -73,7 +73,7 @@ class Step:
         if step.verb == "press":
             step.keys()
         elif step.verb in ("wait", "gone", "select"):
-            Text.parse(argument)
+            ScreenText.parse(argument)
         return step
 
     def keys(self) -> list[str]:
@@ -93,7 +93,7 @@ def placeholders(*allowed: str, needs: str = "", lenient: bool = False) -> After
     known = (*allowed, *PLACES)
 
     def check(value: Any) -> Any:
-        used = _PLACEHOLDER.findall(" ".join(map(str, value)) if isinstance(value, list) else str(value))
+        used = _PLACEHOLDER.findall(str(value))
         for name in used:
             if name not in known and (not lenient or difflib.get_close_matches(name, known, cutoff=0.8)):
                 hint = suggestion(f"{{{name}}}", [f"{{{other}}}" for other in known])
@@ -141,8 +141,8 @@ def _in_sandbox(path: str) -> str:
     return path
 
 
-Shown = Annotated[Text, PlainValidator(Text.parse)]
+Shown = Annotated[ScreenText, PlainValidator(ScreenText.parse)]
 Regex = Annotated[re.Pattern[str], PlainValidator(regex)]
-Steps = list[Annotated[Step, PlainValidator(Step.parse)]]
+Steps = list[Annotated[KeyStep, PlainValidator(KeyStep.parse)]]
 Words = Annotated[str, PlainValidator(_words)]
 SandboxPath = Annotated[str, AfterValidator(_in_sandbox)]

@@ -8,17 +8,17 @@ from functools import cache
 
 from ...core.report import CheckResult, ReportedFinding
 from ...core.text import one_line
-from .file import Entry
+from .file import KnownEntry
 
 
 class Known:
-    def __init__(self, entries: Sequence[Entry], target: str) -> None:
+    def __init__(self, entries: Sequence[KnownEntry], target: str) -> None:
         self._entries = [entry for entry in entries if _fits(entry.target.lower(), target.lower())]
         self._for_others = [entry for entry in entries if not _fits(entry.target.lower(), target.lower())]
         self._target = target
         self.is_for_others = bool(entries) and not self._entries
         # For each entry that was needed: which of its channels were.
-        self._used: dict[Entry, set[str]] = {}
+        self._used: dict[KnownEntry, set[str]] = {}
         self._of_check = cache(lambda check: [e for e in self._entries if _fits(e.check, check)])
 
     def reason_for_finding(self, finding: ReportedFinding) -> str:
