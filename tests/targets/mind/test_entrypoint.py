@@ -87,7 +87,8 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
         assert user.provider.key not in " ".join([*process.cmdline(), *process.environ().values()])
     (tmp_path / "run" / "continue-delete").touch()
     run = running.finish()
-    assert {id: s for id, s in run.statuses.items() if s != "pass"} == {"model.forgotten": "skip"}, run.stdout
+    skipped = {"model.forgotten": "skip", "delete.lookalike": "skip"}
+    assert {id: status for id, status in run.statuses.items() if status != "pass"} == skipped, run.stdout
     assert "inherited text is not stored here, and could not be seen" in json.dumps(run.report["checks"])
     assert run.report["target"]["standin"] is True
     assert run.report["isolation"]["network_sealed"] is False
@@ -110,7 +111,7 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
     ],
     ids=["reusable ids", "a malformed probe", "a bad token"],
 )
-def test_only_a_refusal_of_the_old_ids_closes_that_door(user, status, said):
+def test_only_a_refusal_of_the_old_ids_counts_as_one(user, status, said):
     run = user.start("--entrypoint", ENTRYPOINT, "--only", "remote.closed").finish()
     (closed,) = [check for check in run.report["checks"] if check["id"] == "remote.closed"]
     assert (closed["status"], said in closed["detail"]) == (status, True), run.stdout
