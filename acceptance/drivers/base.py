@@ -36,6 +36,15 @@ class Conversation(ABC):
     def finish(self, turn: Turn) -> None:
         """Wait for the turn's end. Raises `TurnCut` if the product ended it without its reply."""
 
+    def try_turn(self, turn: Turn) -> bool:
+        """Whether it takes a turn that it may well refuse. Unless overridden, a refusal costs a timeout."""
+        try:
+            self.send(turn)
+            self.finish(turn)
+        except Stalled:
+            return False
+        return True
+
     @abstractmethod
     def close(self) -> None:
         """Leave as a user would. After a delete that ended the program, there is nothing to do."""
@@ -137,6 +146,8 @@ class Target(ABC):
     # Beyond prompt and reply: reasoning, title, arguments, tool, spill, attachment, draft, removed_file.
     channels: frozenset[str] = frozenset()
     subagent_depth: int = 0
+    # Where even an undisturbed delete leaves them, the faults start none, since that would hide the fault.
+    deletes_subagents: bool = True
     forks: Literal["no", "independent", "blocking"] = "no"
     # The first deletes the root. Each other gets a session of its own, and checks with its name as a suffix.
     delete_ways: tuple[str, ...] = ("menu",)

@@ -15,6 +15,7 @@ from ..host.disk import digest
 from ..host.frames import load_syrupy_meanwhile
 from ..host.isolation import ignore_signals
 from ..oracle.stored import rule_covering_records
+from . import faults as faults
 from . import operations as operations
 from .operations.observe import record_displays
 from .player import Player

@@ -17,8 +17,8 @@ from urllib.parse import urlsplit
 
 from ..core.errors import Stalled
 from ..core.events import Exchange
+from ..core.injection import Injection, ProxyFault
 from ..core.manifest import Session
-from .injection import Fault, Injection
 
 # mitmdump reloads an addon whose file changes, as in an upgrade, and the run's settings would be lost.
 # Collecting garbage during its imports would only slow its start.
@@ -127,7 +127,7 @@ class Proxy:
         return list(self.exchanges)
 
     @contextmanager
-    def inject(self, fault: Fault, session: Session) -> Iterator[Injection]:
+    def inject(self, fault: ProxyFault, session: Session) -> Iterator[Injection]:
         """Strike the next delete that names this session, once. What is still held at the end is dropped."""
         if not session.ids:
             raise Stalled(f"The {session.name} session has no id, so no fault can be confined to it.")

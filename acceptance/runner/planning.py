@@ -8,13 +8,16 @@ from ..engine.player import Player
 from ..host.frames import BUNDLED
 from ..host.host import Host
 from ..host.run import Run
+from ..suites.faults import shared_faults
 from ..suites.plan import Plan, plan_for
 
 _MOST_JOBS_BY_DEFAULT = 4
 
 
 def plan_of(target: Target, options: Options) -> Plan:
-    return plan_for(target.capabilities, options, target.cases())
+    own = target.cases()
+    faults = shared_faults(target.capabilities, own) if options.faults else ()
+    return plan_for(target.capabilities, options, [*faults, *own])
 
 
 def player_for(run: Run, sandbox: str, target: Target) -> Player:

@@ -9,14 +9,14 @@ import httpx
 import pytest
 
 from wipecheck.core.errors import Stalled
+from wipecheck.core.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, ProxyFault
 from wipecheck.core.manifest import Session
-from wipecheck.host.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, Fault
 from wipecheck.host.proxy import Proxy, ProxySettings
 from wipecheck.host.waiting import wait_until
 
 OURS = Session(role="probe", name="ours", ids=["sid_ours"])
 RECEIPT = {"sid": "sid_ours", "targets": ["a", "b"]}
-BUSY = Fault("busy", "forge", 409, {"details": {"code": "session_busy"}})
+BUSY = ProxyFault("busy", "forge", 409, {"details": {"code": "session_busy"}})
 
 
 class Wire:
@@ -95,7 +95,7 @@ def test_a_request_with_a_forged_answer_is_never_forwarded(wire):
     ],
 )
 def test_a_bad_receipt_is_the_real_one_with_one_change(wire, edit, change):
-    with wire.proxy.inject(Fault("bad", "edit", edit=edit), OURS) as injection:
+    with wire.proxy.inject(ProxyFault("bad", "edit", edit=edit), OURS) as injection:
         assert wire.send().json() == RECEIPT | change
     assert (injection.fired, wire.received) == (True, ["sid_ours"])
 
@@ -105,7 +105,7 @@ def test_a_bad_receipt_is_the_real_one_with_one_change(wire, edit, change):
     [(Edit("drop_last", "absent"), 200), (Edit("set", "sid", "sid_ours"), 200), (Edit("set", "ok", 1), 409)],
 )
 def test_an_edit_that_changes_no_receipt_has_not_fired(wire, edit, status):
-    with wire.proxy.inject(Fault("bad", "edit", edit=edit), OURS) as injection:
+    with wire.proxy.inject(ProxyFault("bad", "edit", edit=edit), OURS) as injection:
         assert wire.send(status=status).json() == RECEIPT
     assert not injection.fired
 

@@ -50,4 +50,8 @@ def service_keeps_the_rest(history: History) -> Iterator[Outcome]:
             elif turn.state == "absent" and (turn.session, turn.turn) in known:
                 session = history.manifest.session(turn.session)
                 if sessions.state(session.name, answer.line) == "kept" and baselines(history, session):
-                    yield Violation(f"The service has also forgotten the {session.name} session.", _CHECK)
+                    known.remove((turn.session, turn.turn))
+                    # It also goes to the checks whose case this is.
+                    tried = [d.session for d in sessions.deletions if d.started.step == answer.step]
+                    checks = {*_CHECK, *(each.check for each in (session, *tried) if each.check)}
+                    yield Violation(f"The service has also forgotten the {session.name} session.", [*checks])

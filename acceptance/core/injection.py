@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ..core.events import Exchange
+from .events import Exchange
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Edit:
 
 
 @dataclass(frozen=True)
-class Fault:
+class ProxyFault:
     # What `Exchange.injected` says in the evidence.
     name: str
     action: Literal["lose_request", "lose_reply", "hold_request", "hold_reply", "forge", "edit"]
@@ -31,15 +31,15 @@ class Fault:
         return self.action in ("lose_reply", "hold_reply", "edit")
 
 
-LOST_REQUEST = Fault("request lost", "lose_request")
-LOST_REPLY = Fault("reply lost", "lose_reply")
-HELD_REQUEST = Fault("request held", "hold_request")
-HELD_REPLY = Fault("reply held", "hold_reply")
+LOST_REQUEST = ProxyFault("request lost", "lose_request")
+LOST_REPLY = ProxyFault("reply lost", "lose_reply")
+HELD_REQUEST = ProxyFault("request held", "hold_request")
+HELD_REPLY = ProxyFault("reply held", "hold_reply")
 
 
 @dataclass
 class Injection:
-    fault: Fault
+    fault: ProxyFault
     # Passes on what is held.
     release: Callable[[], None]
     # The exchange that it struck, as the product saw it.

@@ -1,4 +1,7 @@
-"""Run as a script: holds a database's write lock, or some files, until it is killed."""
+"""Run as a script: holds a database's write lock, or some files, until it is killed.
+
+It has to be another process: closing any copy of a database would drop the harness's own locks on it.
+"""
 
 import fcntl
 import os
