@@ -98,10 +98,8 @@ def _was_observed(experiment: Experiment) -> Iterator[Outcome]:
 
 def _success_is_true(experiment: Experiment) -> Iterator[Outcome]:
     for phase in (point.phase for point in experiment.checkpoints[1:]):
-        if any(a.kind == "deleted" for a in experiment.answers(phase)) and experiment.remains(phase):
-            yield Violation(
-                f"It signalled success while the session was still in {experiment.remains(phase)}."
-            )
+        if any(a.kind == "deleted" for a in experiment.answers(phase)) and (left := experiment.remains(phase)):
+            yield Violation(f"It signalled success while the session was still in {left}.")
 
 
 def stays_undecided(experiment: Experiment, phase: Phase = "fault") -> Iterator[Outcome]:
@@ -146,9 +144,7 @@ def is_finished(experiment: Experiment) -> Iterator[Outcome]:
 
 def reaches_its_stores(experiment: Experiment) -> Iterator[Outcome]:
     if experiment.answer("fault").cause == "unknown":
-        yield Doubt(
-            "The fault did not fire. The product gave up on the service before it came to its stores."
-        )
+        yield Doubt("The fault did not fire. The product gave up on the service before its own stores.")
 
 
 def shows_what_is_pending(experiment: Experiment) -> Iterator[Outcome]:
