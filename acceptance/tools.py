@@ -1,12 +1,12 @@
 """What a target drives and reads a product with: ptys, processes, waits, stores and frames."""
 
+from .core.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, ProxyFault
 from .core.manifest import SERVICE_FOLDER
 from .core.text import counted, listed, squeezed
 from .core.user_files import parse_toml, read_text
 from .drivers.base import version_in
 from .host.frames import record_frame
 from .host.host import Host
-from .host.injection import LOST_REPLY
 from .host.process import Finished, Process, free_port
 from .host.proxy import Proxy
 from .host.stores import files_named, quoted, rows_naming, tables
