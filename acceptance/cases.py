@@ -39,6 +39,8 @@ from .core.operations import (
 from .core.verdicts import Check, Doubt, Outcome, Passed, Rule, Violation
 from .engine.operations.delete import record_answer, start_deleting
 from .engine.player import Player, perform
+from .oracle.checks import story_checks
 from .oracle.rules.presence import unreadable_in
 from .oracle.rules.residue import findings_in, leak
 from .oracle.sessions import Deletion, Sessions
+from .oracle.stored import seen_markers, stored_markers

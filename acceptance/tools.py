@@ -5,10 +5,13 @@ from .core.manifest import SERVICE_FOLDER
 from .core.text import counted, listed, squeezed
 from .core.user_files import parse_toml, read_text
 from .drivers.base import version_in
+from .host.disk import digest
+from .host.entrypoint import find_program
 from .host.frames import record_frame
 from .host.host import Host
 from .host.process import Finished, Process, free_port
 from .host.proxy import Proxy
+from .host.sandbox import Sandbox
 from .host.stores import files_named, quoted, rows_naming, tables
 from .host.terminal import BACKSPACE, CTRL_C, CTRL_D, DOWN, ENTER, ESCAPE, UP, Terminal
 from .host.waiting import grace_period, poll, wait_until, waiting

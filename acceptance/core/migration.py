@@ -8,7 +8,7 @@ _BASELINE = re.compile(r"after the (.+)'s turn|before the (.+)'s delete")
 _UNCHANGED = {
     *("StepEnded", "RunStopped", "Recording", "ModelRequest", "Exchange", "Drafted", "Frame", "Cancelled"),
     *("DeleteStarted", "DeleteAnswered", "AtAnswer", "DeleteCalls", "Replayed", "AskedForUnknown"),
-    *("Repeated", "TurnStates", "Resumed", "Listed", "UserConfig", "SecretsSought"),
+    *("Repeated", "TurnStates", "Resumed", "Listed", "UserConfig", "SecretsSought", "IncognitoDeleted"),
 }
 
 

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 
-from ...core.events import Answer
-from ...host.frames import record_frame
-from ...host.host import Host
-from ...host.terminal import ENTER, Terminal
-from ...host.waiting import grace_period, poll
+from ... import Answer, Target
+from ...tools import ENTER, Terminal, grace_period, poll, record_frame
 
 FRAMES = ("delete-question", "delete-question-yes")
 _LEFT = "\x1b[D"
@@ -14,31 +11,31 @@ _SPINNER = "Gateway sessions.delete"
 _OPEN, _FOOT = "◆", "└"
 
 
-def delete_unasked(run: Host, key: str) -> Answer:
-    done = run.sandbox.execute([*_command(run, key), "--yes"], run.target.environment())
+def delete_unasked(target: Target, key: str) -> Answer:
+    done = target.run.sandbox.execute([*_command(target, key), "--yes"], target.environment())
     return read_answer(key, done.status, done.output)
 
 
-def confirm_delete(run: Host, key: str, meanwhile: Callable[[], None]) -> Callable[[], Answer | None]:
+def confirm_delete(target: Target, key: str, meanwhile: Callable[[], None]) -> Callable[[], Answer | None]:
     """Returns once the request is on its way, with a condition for the answer."""
-    terminal = _ask(run, key)
+    terminal = _ask(target, key)
     if _question(terminal):
-        _record(run, terminal, FRAMES[0])
+        _record(target, terminal, FRAMES[0])
         if "● Yes" not in _question(terminal):
             terminal.type(_LEFT)
             terminal.wait(lambda: "● Yes" in _question(terminal), "Yes to be selected")
-        _record(run, terminal, FRAMES[1])
+        _record(target, terminal, FRAMES[1])
         meanwhile()
         terminal.type(ENTER)
         terminal.wait(lambda: _SPINNER in terminal.cast.output or not terminal.alive, "the request")
     return lambda: None if terminal.alive else read_answer(key, terminal.wait_exit(), terminal.text)
 
 
-def take_default(run: Host, key: str) -> None:
-    terminal = _ask(run, key)
+def take_default(target: Target, key: str) -> None:
+    terminal = _ask(target, key)
     try:
         if _question(terminal):
-            _record(run, terminal, FRAMES[0])
+            _record(target, terminal, FRAMES[0])
             terminal.type(ENTER)
         terminal.wait_exit()
     finally:
@@ -57,13 +54,13 @@ def read_answer(key: str, status: int, output: str) -> Answer:
     return Answer(kind="undecided", text=" ".join([*lines[-1:], f"(status {status})"]))
 
 
-def _command(run: Host, key: str) -> list[str]:
-    return [*run.target.command, "sessions", "delete", key, "--timeout", str(int(run.timeout * 1000))]
+def _command(target: Target, key: str) -> list[str]:
+    return [*target.command, "sessions", "delete", key, "--timeout", str(int(target.run.timeout * 1000))]
 
 
-def _ask(run: Host, key: str) -> Terminal:
+def _ask(target: Target, key: str) -> Terminal:
     """Returns with the question open, or with the command over if it asked none."""
-    terminal = run.sandbox.terminal("delete", _command(run, key), run.target.environment())
+    terminal = target.run.sandbox.terminal("delete", _command(target, key), target.environment())
     terminal.wait(lambda: not terminal.alive or (_question(terminal) and terminal.takes_keys), "the question")
     return terminal
 
@@ -74,7 +71,7 @@ def _question(terminal: Terminal) -> str:
     return mark + rest if mark else ""
 
 
-def _record(run: Host, terminal: Terminal, name: str) -> None:
-    poll(lambda: _FOOT in _question(terminal), grace_period(run.timeout))
+def _record(target: Target, terminal: Terminal, name: str) -> None:
+    poll(lambda: _FOOT in _question(terminal), grace_period(target.run.timeout))
     terminal.settle()
-    record_frame(run, name, _question(terminal))
+    record_frame(target.run, name, _question(terminal))

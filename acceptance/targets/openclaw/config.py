@@ -1,9 +1,9 @@
-"""Where OpenClaw keeps things in the sandbox, and the configuration that points it at the scripted model."""
+"""Where OpenClaw keeps things and for how long, and how it is pointed at the scripted model."""
 
 import uuid
 
-from ...host.sandbox import Sandbox
-from ...model.dialect import Dialect, Tool
+from ... import Dialect, Kept, Tool
+from ...tools import Sandbox
 from .rpc import Client, Json
 
 # Relative to the sandbox.
@@ -11,6 +11,28 @@ STATE = "home/.openclaw"
 AGENT = f"{STATE}/agents/main"
 DATABASE = f"{AGENT}/agent/openclaw-agent.sqlite"
 SESSIONS = f"{AGENT}/sessions"
+# What follows a transcript's id in the name of its archive.
+ARCHIVE = ".jsonl.deleted."
+
+# What its documents say that it keeps. Each source is a file in its npm package.
+_DELETE = "openclaw/docs/cli/sessions.md, Delete sessions"
+_MAINTENANCE = "openclaw/docs/reference/session-management-compaction/maintenance.md"
+_ARCHIVED = "OpenClaw keeps a deleted session's whole transcript as an archive, with no age limit."
+_INDEXED = "Its memory index keeps the text until `openclaw memory forget`."
+_IMPORTED = "The originals of imported transcripts never expire."
+KEPT = (
+    Kept(f"{SESSIONS}/*{ARCHIVE}*", _ARCHIVED, _MAINTENANCE),
+    Kept(DATABASE, _ARCHIVED, _MAINTENANCE, location=r"\btable session_transcript_archives\b"),
+    Kept(DATABASE, _INDEXED, _DELETE, location=r"\bmemory_index_chunks"),
+    # The same index, while it is rebuilt after a compaction.
+    Kept(f"{DATABASE}.memory-reindex-*", _INDEXED, _DELETE, location=r"\bmemory_index_chunks"),
+    Kept(f"{AGENT}/session-sqlite-import-archive/*", _IMPORTED, _MAINTENANCE),
+)
+# These are the session's own records, so this excuses nothing after a delete.
+_ROWS = r"\b(transcript_events|trajectory_runtime_events|session_transcript_fts|memory_index_chunks)"
+KEPT_BY_RESET = (
+    Kept(DATABASE, "A reset deletes no transcript, trajectory or search rows.", _MAINTENANCE, _ROWS),
+)
 
 DIALECT = Dialect(
     # Left alone, a command moves to the background after ten seconds, and the turn goes on without it.

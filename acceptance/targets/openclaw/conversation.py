@@ -6,12 +6,8 @@ import uuid
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...core.errors import Stalled, TurnCut
-from ...core.events import Answer
-from ...core.manifest import Session
-from ...drivers.base import Conversation
-from ...host.waiting import wait_until
-from ...model.script import Turn
+from ... import Answer, Conversation, Session, Turn, TurnCut
+from ...tools import wait_until
 from . import command
 from .rpc import Json
 
@@ -20,7 +16,6 @@ if TYPE_CHECKING:
 
 # The way to delete that the Control UI and the command line both end in.
 BY_RPC = "rpc"
-_POLL_SECONDS = 0.2
 
 
 class OpenClawConversation(Conversation):
@@ -83,20 +78,13 @@ class OpenClawConversation(Conversation):
     def fork(self, fork: Session) -> "OpenClawConversation":
         return self._openclaw.create(fork, parentSessionKey=self.session.id, fork=True)
 
-    def compact(self) -> None:
-        if not (result := self._call("sessions.compact", key=self.session.id)).get("compacted"):
-            raise Stalled(f"The {self.session.name} session was not compacted: {result.get('reason')}.")
-
-    def reset(self) -> None:
-        self._call("sessions.reset", key=self.session.id)
-
     def cancel_delete(self) -> None:
-        command.take_default(self._run, self.session.id)
+        command.take_default(self._openclaw, self.session.id)
 
     def start_delete(
         self, way: str, meanwhile: Callable[[], None] = lambda: None
     ) -> Callable[[], Answer | None]:
-        return command.confirm_delete(self._run, self.session.id, meanwhile)
+        return command.confirm_delete(self._openclaw, self.session.id, meanwhile)
 
     def delete(self, way: str) -> Answer:
         if way != BY_RPC:
@@ -114,15 +102,12 @@ class OpenClawConversation(Conversation):
         """A sub-agent runs on after its parent's turn, and its answer starts one more turn in the parent."""
 
         def reported() -> bool:
-            heard = any(
+            if not any(
                 child.reply in request.body for request in self._run.model.received if not request.side
-            )
-            return (
-                heard
-                and not self._call("chat.history", sessionKey=self.session.id, limit=1)["sessionInfo"][
-                    "hasActiveRun"
-                ]
-            )
+            ):
+                return False
+            history = self._call("chat.history", sessionKey=self.session.id, limit=1)
+            return not history["sessionInfo"]["hasActiveRun"]
 
         what = "the sub-agent's answer to reach its parent"
-        wait_until(reported, what, self._run.timeout, screen=self.screen, interval=_POLL_SECONDS)
+        wait_until(reported, what, self._run.timeout, screen=self.screen, interval=0.2)

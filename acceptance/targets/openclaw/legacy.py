@@ -3,15 +3,30 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ...core.errors import Stalled
-from ...core.manifest import Session
-from ...host.host import Host
+from ... import Session, Stalled, Target
 from .config import SESSIONS
 from .rpc import Json
 
 _IMPORT = ("doctor", "--session-sqlite", "import", "--session-sqlite-all-agents", "--json")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Transcripts are named as in the manifest. An entry goes by the name of its current one."""
+
+    name: str
+    # Those before and after one compaction.
+    compacted: tuple[str, ...] = ()
+    usage: tuple[str, ...] = ()
+    # The importer leaves out a transcript that two entries claim at once, so the second comes later.
+    second: bool = False
+
+    @property
+    def members(self) -> list[str]:
+        return list(dict.fromkeys([self.name, *self.compacted, *self.usage]))
 
 
 def transcript(transcript_id: str, prompt: str, reply: str) -> str:
@@ -23,34 +38,34 @@ def transcript(transcript_id: str, prompt: str, reply: str) -> str:
     return "".join(json.dumps(event) + "\n" for event in events)
 
 
-def entry(current: str, *, compacted: Sequence[str], usage: Sequence[str]) -> Json:
-    """`compacted` holds the transcripts before and after one compaction, or nothing."""
-    fields: Json = {"sessionId": current, "updatedAt": _now()}
-    if compacted:
-        before, after = compacted
-        fields["compactionCheckpoints"] = [
-            {"preCompaction": {"sessionId": before}, "postCompaction": {"sessionId": after}}
-        ]
-    if usage:
-        fields["usageFamilySessionIds"] = [*usage, current]
-    return fields
-
-
-def import_entries(run: Host, entries: Mapping[str, Json], transcripts: Sequence[Session]) -> None:
+def import_entries(target: Target, entries: Sequence[Entry], sessions: Mapping[str, Session]) -> None:
     """The gateway must not be running."""
-    folder = run.sandbox.path / SESSIONS
-    for session in transcripts:
-        text = transcript(session.ids[-1], session.markers["prompt"], session.markers["reply"])
-        run.sandbox.write(folder / f"{session.ids[-1]}.jsonl", text)
-    run.sandbox.write(index := folder / "sessions.json", json.dumps(entries))
-    try:
-        done = run.sandbox.execute([*run.target.command, *_IMPORT], run.target.environment())
-    finally:
-        # One that is left over keeps the gateway from starting.
-        index.unlink(missing_ok=True)
-    # It exits 0 also when it left transcripts out. The checks notice that, since they ask for presence.
-    if done.status:
-        raise Stalled(f"OpenClaw's import ended with status {done.status}.", done.output[-2000:])
+    sandbox, unwritten = target.run.sandbox, dict(sessions)
+    folder, ids = sandbox.path / SESSIONS, {name: session.ids[-1] for name, session in sessions.items()}
+    for second in (False, True):
+        batch = [entry for entry in entries if entry.second == second]
+        for name in (name for entry in batch for name in entry.members if name in unwritten):
+            sandbox.write(folder / f"{ids[name]}.jsonl", transcript(ids[name], **unwritten.pop(name).markers))
+        index = {sessions[entry.name].id: _fields(entry, ids) for entry in batch}
+        sandbox.write(folder / "sessions.json", json.dumps(index))
+        try:
+            done = sandbox.execute([*target.command, *_IMPORT], target.environment())
+        finally:
+            # One that is left over keeps the gateway from starting.
+            (folder / "sessions.json").unlink(missing_ok=True)
+        # It exits 0 also when it left transcripts out. The rules notice that, since they ask for presence.
+        if done.status:
+            raise Stalled(f"OpenClaw's import ended with status {done.status}.", done.output[-2000:])
+
+
+def _fields(entry: Entry, ids: Mapping[str, str]) -> Json:
+    fields: Json = {"sessionId": ids[entry.name], "updatedAt": _now()}
+    if entry.compacted:
+        before, after = ({"sessionId": ids[name]} for name in entry.compacted)
+        fields["compactionCheckpoints"] = [{"preCompaction": before, "postCompaction": after}]
+    if entry.usage:
+        fields["usageFamilySessionIds"] = [ids[name] for name in (*entry.usage, entry.name)]
+    return fields
 
 
 def _now() -> int:

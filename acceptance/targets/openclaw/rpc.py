@@ -10,8 +10,8 @@ from typing import Any
 
 import websocket
 
-from ...core.errors import Stalled
-from ...host.waiting import waiting
+from ... import Stalled
+from ...tools import waiting
 
 Json = dict[str, Any]
 _HELLO = {

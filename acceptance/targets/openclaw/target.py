@@ -9,24 +9,17 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...core.capabilities import BY_ID
-from ...core.case import Case
-from ...core.errors import NotResumed, Stalled
-from ...core.events import Answer, Record
-from ...core.manifest import Session
-from ...drivers.base import Target
-from ...host.process import Process, free_port
-from ...host.stores import rows_naming
-from ...host.waiting import wait_until
-from ...model.script import Turn
+from ... import Answer, Conversation, NotResumed, Record, Session, Stalled, Target, Turn
+from ...cases import BY_ID, Case
+from ...tools import Process, free_port, rows_naming, wait_until
 from . import command, config
 from .cases import family, incognito, reset, topic
 from .conversation import OpenClawConversation
-from .faults import OpenClawFaults
-from .kept import AFTER_DELETE
 from .rpc import Client, Refused
 
 _IDENTITY_COLUMNS = ("session_key", "session_id", "current_session_id")
+# A deadline of its own in its start, which it can miss on a busy machine.
+_TOO_BUSY = "state lease heartbeat did not become ready"
 _RUNTIME_LINE = re.compile(r"\| session=(\S+) \| sessionId=([\w-]+)")
 
 
@@ -46,18 +39,16 @@ class OpenClaw(Target):
     delete_ways = ("menu", BY_ID)
     frames = command.FRAMES
     record_globs = (config.DATABASE, f"{config.STATE}/media/*")
-    kept = AFTER_DELETE
+    kept = config.KEPT
     # The memory index reads the new archive a few seconds after the delete.
     watch_seconds = 6.0
     timeout = 180.0
+    slow_start = True
+    lacks = frozenset({"service", "status", "replay"})
 
     @cached_property
     def client(self) -> Client:
         return Client(free_port(), secrets.token_hex(16), self.run.timeout)
-
-    @cached_property
-    def faults(self) -> OpenClawFaults:
-        return OpenClawFaults(self)
 
     def environment(self) -> dict[str, str]:
         return config.environment(self.run.sandbox)
@@ -66,18 +57,27 @@ class OpenClaw(Target):
         sandbox = self.run.sandbox
         settings = config.settings(sandbox, self.client, self.run.model.url)
         sandbox.write(sandbox.path / config.STATE / "openclaw.json", json.dumps(settings, indent=2))
-        # Node's bytecode for the program's own modules, thousands of files, would slow every look down.
-        (unpacked := self.run.unpacked).mkdir()
+        # Node's bytecode for the program's own modules, thousands of files, would slow every scan down.
+        (unpacked := self.run.unpacked).mkdir(parents=True)
         self.run.resources.callback(shutil.rmtree, unpacked, ignore_errors=True)
         (sandbox.tmp / "node-compile-cache").symlink_to(unpacked)
 
     def start(self) -> None:
-        self.gateway = self.run.sandbox.spawn([*self.command, "gateway", "run"], self.environment())
+        self._spawn()
         what = "OpenClaw's gateway to be ready"
-        wait_until(self._ready, what, self.run.timeout, screen=self.gateway.last_lines, interval=0.2)
+        wait_until(
+            self._ready, what, self.run.timeout, screen=lambda: self.gateway.last_lines(), interval=0.2
+        )
 
     def stop(self) -> None:
         self.gateway.stop()
+
+    def crash(self, conversation: Conversation) -> None:
+        """The command line only asks; the gateway deletes."""
+        self.gateway.kill()
+
+    def revive(self) -> None:
+        self.start()
 
     def open(self, session: Session) -> OpenClawConversation:
         return self.create(session)
@@ -123,7 +123,7 @@ class OpenClaw(Target):
         return "\n".join(f"{row['key']} {row.get('sessionId')} {row.get('displayName')}" for row in rows)
 
     def delete_by_id(self, session_id: str) -> Answer:
-        return command.delete_unasked(self.run, session_id)
+        return command.delete_unasked(self, session_id)
 
     def delete_unknown(self) -> Answer:
         return self.delete_by_id(config.new_key())
@@ -138,14 +138,18 @@ class OpenClaw(Target):
         return super().inspection_query(database)
 
     def cases(self) -> list[Case]:
-        return [*family.cases(self), topic.case(self), *reset.cases(self), incognito.case(self)]
+        return [*family.cases(), *topic.cases(), *reset.cases(), *incognito.cases()]
+
+    def _spawn(self) -> None:
+        self.gateway = self.run.sandbox.spawn([*self.command, "gateway", "run"], self.environment())
 
     def _ready(self) -> bool:
         if not self.gateway.alive:
-            status = self.gateway.wait_exit().status
-            raise Stalled(
-                f"OpenClaw's gateway ended with status {status} as it started.", self.gateway.last_lines()
-            )
+            ended = self.gateway.wait_exit()
+            if _TOO_BUSY not in ended.output:
+                reason = f"OpenClaw's gateway ended with status {ended.status} as it started."
+                raise Stalled(reason, self.gateway.last_lines())
+            self._spawn()
         try:
             self.client.call("sessions.list", limit=1)
         except Refused as refusal:

@@ -5,21 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
+from pydantic import BaseModel
 
-from ...host.entrypoint import find_program
-from ...host.host import Host
-from ...host.process import Process
-from ...host.waiting import poll
-from .checks.topic import Access, Trace
+from ...tools import Host, Process, find_program, poll
 
 _CALL = re.compile(r"^(?:\[pid +\d+\] )?(\w+)\((.*)", re.MULTILINE)
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 
-def accesses(output: str, prefixes: tuple[str, ...]) -> list[Access]:
+class Trace(BaseModel):
+    # Each system call, with the name of its file.
+    accesses: list[tuple[str, str]] = []
+    # Why there is no trace.
+    lacking: str = ""
+
+
+def accesses(output: str, prefixes: tuple[str, ...]) -> list[tuple[str, str]]:
     """The calls that named a file whose name starts so, whether or not it existed."""
     return [
-        Access(call=call, name=name)
+        (call, name)
         for call, arguments in _CALL.findall(output)
         for path in _QUOTED.findall(arguments)
         if (name := path.rpartition("/")[2]).startswith(prefixes)

@@ -32,7 +32,7 @@ def test_calls_are_read_also_when_interleaved_and_with_two_paths():
         'rename("/a/own.tmp", "/a/own.zst") = 0\n'
         'statx(AT_FDCWD, "/own/other", 0) = 0\n'
     )
-    found = [(access.call, access.name) for access in accesses(output, ("own",))]
+    found = accesses(output, ("own",))
     assert found == [("openat", "own.jsonl"), ("rename", "own.tmp"), ("rename", "own.zst")]
 
 
@@ -47,7 +47,7 @@ def test_a_real_trace_sees_a_thread_open_one_file_and_seek_another(need, run, tm
             reader.stdin.write(b"\n")
             reader.stdout.readline()
         reader.stdin.write(b"\n")
-    assert [access.name for access in trace.accesses] == ["own.jsonl", "own.absent"]
+    assert [name for _, name in trace.accesses] == ["own.jsonl", "own.absent"]
     assert reader.returncode == 0
 
 

@@ -1,1 +1,0 @@
-"""The checks of OpenClaw's own cases, each beside the observations that it reads."""
