@@ -164,6 +164,8 @@ class Scan(Operation):
     when: str
     # These are whole now. Their text gets a moment to arrive, and later scans are compared with this one.
     baseline_of: tuple[str, ...] = ()
+    # A turn is under way, so its text is taken as it is.
+    in_turn: bool = False
     # It also seeks the ids of the deleted sessions.
     with_ids: bool = False
 

@@ -23,7 +23,7 @@ STORY = [
         "Before the delete, every marker is on disk or on the wire; the root's prompt and reply are on disk.",
         [presence.markers_were_planted],
     ),
-    Check("menu.baseline", "The finished confirmation equals its baseline.", [menu.frames_match]),
+    _open_ended("menu.baseline", "The finished confirmation equals its baseline.", menu.frames_match),
     Check(
         "menu.cancel",
         "The default choice cancels, sends no request, and the conversation goes on.",
@@ -32,15 +32,15 @@ STORY = [
     Check(
         "delete.confirmed", "The product gives its sign of success, and only after the delete has happened."
     ),
-    Check(
+    _open_ended(
         "delete.receipt",
         "One request, answered 200 with its id, its root and its whole set.",
-        [receipts.has_a_service],
+        receipts.has_a_service,
     ),
-    Check(
+    _open_ended(
         "delete.scope",
         "Each delete names its session and that one's descendants, and nothing else.",
-        [receipts.has_a_service],
+        receipts.has_a_service,
     ),
     Check(
         "delete.replay",

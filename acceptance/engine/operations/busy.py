@@ -23,9 +23,7 @@ def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
     for name in (operation.session, f"{operation.session}-2"):
         if not phases:
             break
-        player.play(
-            [Open(name, check=operation.check), Say(name), Scan("before a delete during a turn", (name,))]
-        )
+        player.play([Open(name, check=operation.check), Say(name), Scan("before the held turn", (name,))])
         survives = True
         while phases and survives:
             survives = _survives(player, player.session(name), operation.way, phases.pop(0))
@@ -49,6 +47,7 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
         player.begin(conversation, turn)
         active = waits.exists if phase == "tool" else gate.reached.is_set
         wait_until(active, _DURING[phase], host.timeout, screen=conversation.screen)
+        player.play([Scan("before a delete during a turn", (session.name,), in_turn=True)])
         if _is_active(player, session) is False:
             raise Stalled("The turn had ended before the delete could be tried.", conversation.screen())
         answer = delete(player, session, way, _DURING[phase])

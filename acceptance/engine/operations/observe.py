@@ -23,7 +23,12 @@ def _scan(operation: Scan, player: Player) -> None:
     host = player.host
     whole = [member for name in operation.baseline_of for member in host.manifest.family(name)]
     scanned, deadline = _scanned(player, operation), time.monotonic() + min(host.timeout, _LONGEST_SETTLING)
-    while whole and not _holds_all(player, scanned, whole) and time.monotonic() < deadline:
+    while (
+        whole
+        and not operation.in_turn
+        and not _holds_all(player, scanned, whole)
+        and time.monotonic() < deadline
+    ):
         with waiting():
             time.sleep(0.2)
         scanned = _scanned(player, operation)

@@ -98,7 +98,9 @@ def _was_observed(experiment: Experiment) -> Iterator[Outcome]:
 
 def _success_is_true(experiment: Experiment) -> Iterator[Outcome]:
     for phase in (point.phase for point in experiment.checkpoints[1:]):
-        if any(a.kind == "deleted" for a in experiment.answers(phase)) and (left := experiment.remains(phase)):
+        if any(a.kind == "deleted" for a in experiment.answers(phase)) and (
+            left := experiment.remains(phase)
+        ):
             yield Violation(f"It signalled success while the session was still in {left}.")
 
 
