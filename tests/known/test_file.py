@@ -35,6 +35,10 @@ def read(tmp_path_factory):
     return read
 
 
+def test_each_entry_of_a_kind_has_its_own_line(read):
+    assert [entry.line for entry in read(SAMPLE * 2)] == [2, 7, 15, 20]
+
+
 def test_a_file_saved_on_windows_reads_the_same(read):
     entries = read(SAMPLE)
     assert [(entry.line, entry.check) for entry in entries] == [(2, "delete.missing"), (7, "residue.live")]
@@ -44,15 +48,17 @@ def test_a_file_saved_on_windows_reads_the_same(read):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('reason = "Harmless."\n', "", "line 2: This failure has no reason. Say why"),
-        ('"The composer\'s history."', '"  "', "line 13: reason is empty"),
-        ("path =", "Paht =", "line 9: A finding has no key Paht. Did you mean path?"),
-        ("[[finding]]", "[[findings]]", "line 7: findings is no kind of entry. Did you mean finding?"),
-        ("[[finding]]", "[finding]", "line 7: Begin each entry with [[finding]]"),
-        ('"live"', '"alive"', "line 11: kind must be"),
-        ('["root.prompt"]', '["prompt"]', "line 12: channels must be a list such as"),
-        ('["root.prompt"]', "[]", "line 12: channels must be"),
-        ('"line #"', "3", "line 10: location must be text"),
+        ('reason = "Harmless."\n', "", "line 2: failure.reason: It is missing. Say why"),
+        ('kind = "live"\n', "", 'line 7: finding.kind: It is missing. Add it; "*" matches anything'),
+        ('"The composer\'s history."', '"  "', "line 13: finding.reason: It is empty"),
+        ("path =", "Paht =", "line 9: finding.Paht: There is no such key. Did you mean path?"),
+        ("problem =", "path =", "line 4: failure.path: There is no such key. It belongs under [finding]"),
+        ("[[finding]]", "[[findings]]", "line 7: findings: There is no such key. Did you mean finding?"),
+        ("[[finding]]", "[finding]", "line 7: finding: Begin each entry with [[finding]]"),
+        ('"live"', '"alive"', 'line 11: finding.kind: It has to be "live", "recoverable" or "*"'),
+        ('["root.prompt"]', '["prompt"]', "line 12: finding.channels: It has to be a session and a channel"),
+        ('["root.prompt"]', "[]", "line 12: finding.channels: It is empty"),
+        ('"line #"', "3", "line 10: finding.location: It has to be text"),
         ('"line #"', '"line', "line 10"),
     ],
 )

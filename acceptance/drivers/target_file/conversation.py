@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...core.errors import NotDescribed, TurnCut
+from ...core.errors import NotDescribed, NotResumed, Stalled, TurnCut
 from ...core.events import Answer
 from ...core.manifest import Session
 from ...core.text import squeezed
 from ...host.terminal import ENTER, Terminal
-from ...host.waiting import poll
+from ...host.waiting import poll, wait_until
 from ...model.script import Turn
 from ..terminal_conversation import TerminalConversation
 from .deleting import DeleteInteraction
@@ -19,18 +19,18 @@ if TYPE_CHECKING:
 
 # A loaded machine can make an interface drop an Enter. On an empty prompt, a second one does nothing.
 ENTER_AGAIN_AFTER = 15.0
+_REPLY = "the model's reply on the screen"
 
 
 class TargetFileConversation(TerminalConversation):
     """To change a step, name a subclass in `TargetFile.conversation`.
 
-    Example: `def draft(self, text): self.terminal.paste(text); ...`.
+    Example: `def close(self): self.terminal.type("\\x04"); self.terminal.wait_exit()`.
     """
 
     def __init__(self, target: "TargetFile", session: Session, terminal: Terminal) -> None:
         super().__init__(session, terminal)
-        self._target = target
-        self._screen = target.declared.screen
+        self._target, self._program, self._screen = target, target.program, target.declared.screen
         self._keyboard = target.program.keyboard(terminal)
         self._deleting: DeleteInteraction | None = None
         self._resumed = bool(session.ids)
@@ -41,28 +41,19 @@ class TargetFileConversation(TerminalConversation):
         turn.title = turn.title or title_of(self.session)
         turn.reasoning = turn.reasoning or f"**Thinking** {turn.cue}"
         for file in turn.attachments:
-            keyboard = self._target.program.keyboard(self.terminal, file=file.name)
-            keyboard.play(self._screen.attach, "screen.attach")
+            self._program.keyboard(self.terminal, file=file.name).play(self._screen.attach, "screen.attach")
         self._keyboard.enter(turn.prompt)
         self._target.in_turn.add(self.session.name)
         if self._target.scripted:
             self._reach_the_model(turn)
 
     def finish(self, turn: Turn) -> None:
-        terminal = self.terminal
+        terminal, aborted = self.terminal, self._screen.aborted
         self._tidy_up()
-
-        def replied() -> bool:
-            return turn.reply in squeezed(terminal.text)
-
-        terminal.wait(
-            lambda: replied() or shows(terminal, self._screen.aborted), "the model's reply on the screen"
-        )
-        if not replied() and shows(terminal, self._screen.aborted):
-            raise TurnCut(
-                f"A turn of the {self.session.name} session ended without its reply.", self.screen()
-            )
-        self._target.program.wait_until_idle(terminal)
+        terminal.wait(lambda: turn.reply in squeezed(terminal.text) or shows(terminal, aborted), _REPLY)
+        if shows(terminal, aborted) and turn.reply not in squeezed(terminal.text):
+            raise TurnCut(f"A turn of the {self.session.name} session was cut short.", self.screen())
+        self._program.wait_until_idle(terminal)
         self._target.in_turn.discard(self.session.name)
         self._target.identify(self.session, turn)
 
@@ -75,9 +66,9 @@ class TargetFileConversation(TerminalConversation):
         """A model is asked for a title only beside a session's first turn."""
         model = self._target.declared.model
         if self._resumed or not (model and "title" in model.stores):
-            keyboard = self._target.program.keyboard(self.terminal, title=title)
-            keyboard.play(self._screen.rename, "screen.rename")
-        self._target.await_stored(title, "the session's title")
+            self._program.keyboard(self.terminal, title=title).play(self._screen.rename, "screen.rename")
+        what = "the session's title to be stored, by model.stores or screen.rename"
+        wait_until(lambda: self._target.places_of(title), what, self.terminal.timeout, interval=0.2)
 
     def draft(self, text: str) -> None:
         self._keyboard.type(text)
@@ -85,8 +76,13 @@ class TargetFileConversation(TerminalConversation):
         self.terminal.wait(lambda: not self.terminal.shows(text), "screen.clear to remove a draft")
 
     def fork(self, fork: Session) -> "TargetFileConversation":
+        if not (action := self._target.declared.sessions.fork):
+            raise NotDescribed("fork")
         self.close()
-        return self._target.fork(self.session, fork)
+        try:
+            return type(self)(self._target, fork, self._program.reopen(self.session, action, "sessions.fork"))
+        except NotResumed as refusal:
+            raise Stalled(f"sessions.fork did not find the session: {refusal}") from None
 
     def cancel_delete(self) -> None:
         name = next(name for name, way in self._target.declared.delete.items() if way.asks)
@@ -104,7 +100,7 @@ class TargetFileConversation(TerminalConversation):
 
     def close(self) -> None:
         self._tidy_up()
-        self._target.program.quit(self.terminal)
+        self._program.quit(self.terminal)
 
     def kill(self) -> None:
         if self._deleting:
@@ -117,7 +113,7 @@ class TargetFileConversation(TerminalConversation):
         if self._target.declared.delete[way].arguments is not None:
             if not in_turn:
                 self.close()
-        elif in_turn and (not self._screen.busy or "busy_delete" in self._target.lacks):
+        elif in_turn and not self._screen.busy:
             raise NotDescribed("busy_delete")
         self._deleting = DeleteInteraction(self._target, way, self.session, self.terminal)
         return self._deleting

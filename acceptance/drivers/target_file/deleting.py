@@ -129,11 +129,8 @@ class DeleteInteraction:
     def _awaited(self) -> str:
         way = self._way
         without = "the row to leave the list" if way.selects else "the program to exit with status 0"
-        success = (
-            f"{self._key}.deleted, {way.deleted},"
-            if way.deleted
-            else f"{without} ({self._key}.deleted is not set)"
-        )
+        key = f"{self._key}.deleted"
+        success = f"{key}, {way.deleted}," if way.deleted else f"{without} ({key} is not set)"
         return f"{success} or a refusal, {self._refusal or f'for which {self._key}.refused is not set'}"
 
 
@@ -143,12 +140,8 @@ def _position(target: "TargetFile", name: str, session: Session) -> str:
     rows = {match[1]: row for row in listing.splitlines() if (match := pattern.search(row))}
     ours = [session.id for session in target.run.sessions]
     if not all(any(names(row, id) for id in ours) for row in rows.values()):
-        raise Stalled(
-            "The list has a row without one of this run's ids, so no delete by position is sent.", listing
-        )
+        raise Stalled("A row has none of this run's ids, so no delete by position is sent.", listing)
     positions = [number for number, row in rows.items() if names(row, session.id)]
     if len(positions) != 1:
-        raise Stalled(
-            f"delete.{name}.position finds {len(positions)} rows for the session, not one.", listing
-        )
+        raise Stalled(f"delete.{name}.position finds the session in {len(positions)} rows.", listing)
     return positions[0]

@@ -1,4 +1,4 @@
-"""Starts a declared program, and reads its state from its screen."""
+"""Starts a declared program, for a new session, a stored one or the list, and reads its state from its screen."""
 
 import os
 import re
@@ -8,17 +8,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...core.errors import Stalled
+from ...core.errors import NotResumed, OpenElsewhere, Stalled
 from ...core.manifest import SHORTEST_ID, Session
+from ...core.text import squeezed
 from ...host.terminal import Terminal
+from ...host.waiting import poll
 from ...model.dialect import fill
-from .keyboard import Keyboard
+from .keyboard import Keyboard, NoSuchRow
 from .schema import ActionTable
 from .store import names, own_markers
 from .values import ScreenText
 
 if TYPE_CHECKING:
     from .target import TargetFile
+
+# A program may show its prompt first, and the history or its complaint only afterwards.
+LONGEST_REDRAW = 20.0
+QUIET_AFTER_KEYS = 1.0
 
 
 def command_words(text: str, folder: Path) -> list[str]:
@@ -72,6 +78,61 @@ class Program:
             raise
         return terminal
 
+    def reopen(self, session: Session, action: ActionTable, key: str) -> Terminal:
+        """Resume or fork a session, by the action that the file has under this key."""
+        target, sessions = self._target, self._target.declared.sessions
+        terminal = self.start(session.name, action, id=session.id)
+        refused = news(terminal, sessions.not_found, since_start=action.arguments is not None)
+
+        def turned_away() -> bool:
+            return bool(refused()) or shows(terminal, sessions.open_elsewhere)
+
+        def redrawn() -> bool:
+            markers = target.run.markers_in(squeezed(terminal.text).encode(errors="replace"))
+            return bool(markers) or turned_away() or not terminal.alive
+
+        try:
+            self.keyboard(terminal, session, stop=turned_away).play(action.keys, f"{key}.keys")
+            if action.keys:
+                terminal.settle(QUIET_AFTER_KEYS)
+            self.wait_until_idle(terminal, stop=turned_away)
+            if self._screen.shows_history:
+                poll(redrawn, min(LONGEST_REDRAW, target.run.timeout))
+            terminal.settle(0.3)
+            if (status := terminal.exit_status or 0) < 0:
+                raise Stalled(f"{key} died of signal {-status}.", terminal.screen)
+            if refusal := refused():
+                raise NotResumed(refusal)
+            if turned_away():
+                raise OpenElsewhere(f"{key} showed {sessions.open_elsewhere}.", terminal.screen)
+            if not terminal.alive:
+                raise Stalled(
+                    f"{key} ended with status {status}, without sessions.not_found.", terminal.screen
+                )
+        except (Stalled, NotResumed) as failure:
+            shown = [session.name for session in self.shown_in(terminal.screen)]
+            terminal.kill()
+            if isinstance(failure, NoSuchRow) and set(shown) - {session.name}:
+                raise NotResumed("It is not among the sessions on offer.") from None
+            raise
+        return terminal
+
+    def listing(self, action: ActionTable) -> str:
+        run = self._target.run
+        if not action.keys:
+            done = run.sandbox.execute(self.command(action.arguments or ""), self._target.environment())
+            if done.status:
+                raise Stalled(f"sessions.list ended with status {done.status}.", done.output[-2000:])
+            return done.output
+        terminal = self.start("list", action, id="")
+        try:
+            self.keyboard(terminal).play(action.keys, "sessions.list.keys")
+            terminal.wait(lambda: run.control in self.shown_in(terminal.text), "the control in sessions.list")
+            terminal.settle(0.3)
+            return terminal.text
+        finally:
+            terminal.kill()
+
     def keyboard(
         self, terminal: Terminal, of: Session | None = None, stop: Callable[[], object] = bool, **values: str
     ) -> Keyboard:
@@ -89,13 +150,12 @@ class Program:
             or any(len(id) >= SHORTEST_ID and names(row, id) for id in session.ids)
         ]
 
-    def is_idle(self, terminal: Terminal) -> bool:
-        return shows(terminal, self._screen.ready) and not shows(terminal, self._screen.busy)
-
     def wait_until_idle(self, terminal: Terminal, stop: Callable[[], object] = bool) -> None:
-        busy = f", without screen.busy, {self._screen.busy}" if self._screen.busy else ""
-        what = f"the screen to show screen.ready, {self._screen.ready}{busy}"
-        terminal.wait(lambda: stop() or self.is_idle(terminal), what)
+        ready, busy = self._screen.ready, self._screen.busy
+        what = f"the screen to show screen.ready, {ready}" + (
+            f", without screen.busy, {busy}" if busy else ""
+        )
+        terminal.wait(lambda: stop() or (shows(terminal, ready) and not shows(terminal, busy)), what)
         terminal.settle()
 
     def quit(self, terminal: Terminal) -> None:

@@ -150,8 +150,7 @@ class Declaration(TomlTable):
             "list": ("sessions.list", sessions.listing),
             "screen": ("screen.shows_history", screen.shows_history),
             "delete_by_id": (f"delete.{BY_ID}", BY_ID in self.delete),
-            # With screen.busy too, a product may take no delete during a turn.
-            "busy_delete": ("screen.busy", False),
+            "busy_delete": ("screen.busy", screen.busy),
             "service": ("[service]", service),
             "status": ("service.status", service and service.status),
             "user_config": ("files under home/", any(path.startswith("home/") for path in self.files)),

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.capabilities import BY_ID, CHANNELS, Kept
-from ...core.errors import NotDescribed, NotResumed, Stalled, Unsupported, UsageError
+from ...core.errors import NotDescribed, Stalled, Unsupported, UsageError
 from ...core.events import Answer, Record
 from ...core.manifest import Session
 from ...core.options import Options
@@ -25,7 +25,6 @@ from ..base import Target, version_in
 from .conversation import TargetFileConversation
 from .deleting import DeleteInteraction
 from .program import Program, command_words
-from .reopening import listing, reopen
 from .schema import ADDRESS, Declaration, ModelTable
 from .service import TargetFileService
 from .store import ANYWHERE, SessionStore
@@ -153,18 +152,12 @@ class TargetFile(Target):
     def resume(self, session: Session) -> TargetFileConversation:
         if not (action := self.declared.sessions.resume):
             raise NotDescribed("resume")
-        return self.conversation(self, session, reopen(self, session, action, "sessions.resume"))
-
-    def fork(self, source: Session, fork: Session) -> TargetFileConversation:
-        if not (action := self.declared.sessions.fork):
-            raise NotDescribed("fork")
-        try:
-            return self.conversation(self, fork, reopen(self, source, action, "sessions.fork"))
-        except NotResumed as refusal:
-            raise Stalled(f"sessions.fork did not find the session: {refusal}") from None
+        return self.conversation(self, session, self.program.reopen(session, action, "sessions.resume"))
 
     def listing(self) -> str:
-        return listing(self)
+        if not (action := self.declared.sessions.listing):
+            raise NotDescribed("list")
+        return self.program.listing(action)
 
     def identify(self, child: Session, turn: Turn) -> None:
         """Any session's id is the one new id that is stored beside its prompt."""
@@ -180,7 +173,7 @@ class TargetFile(Target):
         if child.ids:
             return
         if not poll(one_new_id, self.run.timeout, interval=0.2):
-            places = ", ".join(self._places_of(turn.cue)) or "no file inside the sandbox"
+            places = ", ".join(self.places_of(turn.cue)) or "no file inside the sandbox"
             ids = f"several new ids ({', '.join(sorted(found))})" if found else "no new id"
             raise Stalled(
                 f"The {child.name} session's prompt is in {places}, with {ids}. Until it has one, no delete "
@@ -188,13 +181,6 @@ class TargetFile(Target):
             )
         child.ids = list(found)
         self.run.save()
-
-    def await_stored(self, marker: str, what: str) -> None:
-        if not poll(lambda: self._places_of(marker), self.run.timeout, interval=0.2):
-            raise Stalled(
-                f"Waited {self.run.timeout:g} s for {what} to be stored. "
-                "Check model.stores and screen.rename."
-            )
 
     def records(self, sessions: Sequence[Session]) -> list[Record]:
         return self._store.records(sessions)
@@ -246,7 +232,8 @@ class TargetFile(Target):
         finally:
             deleting.kill()
 
-    def _places_of(self, marker: str) -> list[str]:
+    def places_of(self, marker: str) -> list[str]:
+        """The files of this sandbox that hold one of the run's markers."""
         return sorted({finding.path for finding in self.run.search().findings if finding.marker == marker})
 
 

@@ -1,5 +1,5 @@
 from wipecheck.drivers.target_file.keyboard import Keyboard
-from wipecheck.drivers.target_file.values import Step
+from wipecheck.drivers.target_file.values import KeyStep
 from wipecheck.host.waiting import wait_until
 
 
@@ -19,5 +19,5 @@ class Redrawing:
 
 def test_a_text_that_is_only_being_redrawn_has_not_gone():
     terminal = Redrawing(["notice", "", "notice", "notice", "", "notice", "done"])
-    Keyboard(terminal, {}).play([Step.parse("gone notice")], "keys")
+    Keyboard(terminal, {}).play([KeyStep.parse("gone notice")], "keys")
     assert terminal.screens == ["done"]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wipecheck.core.errors import UsageError
-from wipecheck.drivers.target_file.loading import MAX_BYTES, read_declaration
+from wipecheck.drivers.target_file.target import MAX_BYTES, read_declaration
 
 VALID = """\
 command = "toy"
@@ -84,6 +84,21 @@ def read(tmp_path_factory):
         ("[env]\nURL", '[files]\n"home/../../x"', "line 4: files.home/../../x", "starts at the sandbox"),
         ('"toy"', '"toy \'"', "line 1: command", "No closing quotation"),
         ('"toy"', '\xa0"toy"', "line 1, column", "Replace the no-break space"),
+        ('"toy"', '"toy"\nlacks = ["forks"]', "line 2: lacks", "Did you mean fork?"),
+        ('"toy"', '"toy"\nlacks = ["resume"]', "line 2: lacks", "the file has sessions.resume"),
+        (
+            '"gemini"',
+            '"gemini"\nshell = { name = "sh", arguments = { c = "" } }',
+            "line 8: model.shell",
+            "{command}",
+        ),
+        (
+            '"gemini"',
+            '"gemini"\nchild_id = "a"\nwait = { name = "w", arguments = { c = "{child}" } }',
+            "line 9: model.wait",
+            "one group",
+        ),
+        ('"home/b"', '"*"', "line 33: kept.path", "starts at the sandbox"),
         ('"toy"', "toy", "line 1, column", "not valid TOML"),
         ('"Gone"', r'"re:\d"', "line 18, column", "'single quotes'"),
     ],
@@ -94,6 +109,40 @@ def test_a_mistake_is_named_by_key_and_line_with_the_way_out(read, right, wrong,
     first = str(refusal.value).splitlines()[0]
     assert place in first
     assert advice in first
+
+
+def with_rule(records, path, more):
+    text = VALID.replace("[sessions]", f"[sessions]\nrecords = {records}")
+    return text.replace('"home/b"', f'"{path}"\n{more}')
+
+
+@pytest.mark.parametrize(
+    ("records", "path", "more"),
+    [
+        ([], "home/*", ""),
+        (["home/s/*.json"], "home/s/*", ""),
+        (["tmp/x", "home/chats.db"], "home/*.db", ""),
+        (["home/s/*"], "home/s/*", "location = '.'"),
+        (["home/s/*"], "home/*", "channels = ['tool', 'reply']"),
+    ],
+)
+def test_a_kept_rule_that_covers_the_records_is_refused(read, records, path, more):
+    with pytest.raises(UsageError, match=r"line 34: kept\.path: It covers the session records"):
+        read(with_rule(records, path, more))
+
+
+@pytest.mark.parametrize(
+    ("records", "path", "more"),
+    [
+        ([], "tmp/*", ""),
+        (["home/s/*"], "home/s/*.log", ""),
+        (["home/s/*"], "home/s/?", ""),
+        (["home/chats.db"], "home/chats.db", "location = 'table audit'"),
+        (["home/s/*"], "home/*", "channels = ['title']"),
+    ],
+)
+def test_a_narrower_kept_rule_is_accepted(read, records, path, more):
+    assert read(with_rule(records, path, more)).kept[1].path == path
 
 
 def test_a_file_saved_on_windows_reads_the_same(read):

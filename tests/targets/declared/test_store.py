@@ -4,8 +4,9 @@ from contextlib import closing
 import pytest
 
 from wipecheck.core.manifest import Session
-from wipecheck.drivers.target_file.schema import Sessions
-from wipecheck.drivers.target_file.store import Store
+from wipecheck.drivers.target_file.schema import SessionsTable
+from wipecheck.drivers.target_file.store import SessionStore
+from wipecheck.scan import markers_in
 
 PARENT, CHILD = "11111111-1111-4111-8111-111111111111", "22222222-2222-4222-8222-222222222222"
 MARKER = "abcdefghijklmnopqrs1"
@@ -15,7 +16,7 @@ def store(sandbox, files, **keys):
     for path, text in files.items():
         (sandbox / path).parent.mkdir(parents=True, exist_ok=True)
         (sandbox / path).write_text(text)
-    return Store(sandbox, Sessions.model_validate(keys))
+    return SessionStore(sandbox, SessionsTable.model_validate(keys), lambda data: markers_in(data, [MARKER]))
 
 
 def recorded(found, id):
@@ -43,6 +44,18 @@ def test_a_file_that_came_back_without_its_header_is_a_record(tmp_path):
         "home/s/a",
         "home/s/b",
     ]
+
+
+def test_an_index_holds_records_but_gives_no_id(tmp_path):
+    files = {f"home/s/{CHILD}": MARKER, f"home/index/{CHILD}": "", f"home/index/{PARENT}": MARKER}
+    found = store(tmp_path, files, records=["home/s/*"], indexes=["home/index/*"], id="[0-9a-f-]{36}")
+    assert found.ids_beside(MARKER) == {CHILD}
+    assert recorded(found, CHILD) == [f"home/index/{CHILD}", f"home/s/{CHILD}"]
+
+
+def test_another_sandbox_inside_this_one_is_not_read(tmp_path):
+    found = store(tmp_path, {"home/s1": MARKER, "cases/busy/home/s1": "", "cases/busy/home/s2": MARKER})
+    assert (found.ids_beside(MARKER), recorded(found, "s1")) == ({"s1"}, ["home/s1"])
 
 
 def test_rows_count_and_tombstones_do_not(tmp_path):
