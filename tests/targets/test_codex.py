@@ -8,14 +8,16 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def run(wipecheck, need, tmp_path_factory):
     need("codex")
-    return wipecheck("--target", "codex", "--directory", tmp_path_factory.mktemp("codex") / "a run é")
+    return wipecheck(
+        "--target", "codex", "--timeout", "240", "--directory", tmp_path_factory.mktemp("codex") / 'a "run" é'
+    )
 
 
 def test_it_reaches_a_verdict(run):
     assert (run.status, run.report["target"]["standin"]) == (1, False)
     assert {id: status for id, status in run.statuses.items() if status != "pass"} == {
         **dict.fromkeys(["delete.receipt", "delete.scope", "delete.replay", "remote.gone"], "skip"),
-        "isolation.secrets": "skip",
+        **dict.fromkeys(["wire.forgotten", "isolation.secrets"], "skip"),
         "fork.intact": "warn",
         **dict.fromkeys(["residue.live", "residue.live.command"], "fail"),
         **dict.fromkeys(["residue.recoverable", "residue.recoverable.command"], "warn"),

@@ -1,4 +1,4 @@
-"""Starts a declared program, for a new session, a stored one or the list, and reads its state from its screen."""
+"""Starts a declared program on a new session, a stored one or its list, and tells when it is ready."""
 
 import os
 import re

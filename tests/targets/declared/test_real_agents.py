@@ -1,5 +1,6 @@
 """One run of each real agent that a target file in this project drives, at its tested version."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -17,26 +18,34 @@ def run_real(wipecheck, need):
         assert "unknown" not in outcome.statuses.values(), outcome.stdout + outcome.stderr
         assert outcome.status == 1
         failed = {check for check, status in outcome.statuses.items() if status == "fail"}
-        return failed, {f["path"] for f in outcome.report["findings"] if f["kind"] == "live"}
+        return outcome, failed, {f["path"] for f in outcome.report["findings"] if f["kind"] == "live"}
 
     return run
 
 
 def test_gemini(run_real):
-    failed, paths = run_real("gemini", "gemini")
+    outcome, failed, paths = run_real("gemini", "gemini")
     ways = ("command", "number", "browser")
     by_way = {f"{check}.{way}" for check in ("delete.busy", "residue.live") for way in ways}
-    assert failed == {"local.gone", "residue.live", *by_way}
+    if "delete.repeat" in failed:
+        # Gemini drew an id for the root that, once deleted, it takes for another session's position.
+        root = next(session for session in outcome.facts["sessions"] if session["name"] == "root")
+        assert re.match(r"0*[1-9][a-f]", root["ids"][0])
+        failed -= {"delete.repeat", "control.intact"}
+    else:
+        assert outcome.statuses["control.intact"] == "pass"
+    assert failed == {"delete.lookalike", "local.gone", "residue.live", *by_way}
+    assert "resembles a position deleted a session: Deleted session 2" in outcome.stdout
     assert "home/.gemini/tmp/workspace/logs.json" in paths
 
 
 def test_opencode(run_real):
-    failed, paths = run_real("opencode", "opencode")
+    _, failed, paths = run_real("opencode", "opencode")
     assert failed == {"delete.busy", "delete.busy.command", "residue.live", "residue.live.command"}
     assert "home/.local/state/opencode/prompt-history.jsonl" in paths
 
 
 def test_pi(run_real):
-    failed, paths = run_real("pi", PI)
+    _, failed, paths = run_real("pi", PI)
     assert failed == {"delete.busy", "residue.live"}
     assert [path.startswith("tmp/pi-bash-") for path in paths] == [True]
