@@ -3,6 +3,7 @@
 import os
 import secrets
 import shlex
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -10,8 +11,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import Stalled, UsageError
+from ..core.events import Recording
 from ..scan import scan_tree
 from .entrypoint import find_program
+from .host import Host
 from .waiting import grace_period, poll, wait_until, waiting
 
 Found = TypeVar("Found")
@@ -26,6 +29,7 @@ _INTERVAL = 0.05
 
 
 def find_chromium() -> str:
+    """Its program. Raises `UsageError` if it or Playwright is missing, so call it in `Target.preflight`."""
     if find_spec("playwright") is None:
         raise UsageError("Playwright is not installed. Install it with: pip install 'wipecheck[browser]'")
     if named := os.environ.get(CHROMIUM_VARIABLE):
@@ -144,6 +148,29 @@ class Browser:
         except KeyboardInterrupt:
             self._interrupted = True
             raise
+
+
+def open_browser(run: Host) -> Browser:
+    """Start Chromium on the sandbox's profile, which is scanned like any other folder. The caller closes it.
+
+    Example: `self.browser = open_browser(self.run)`.
+    """
+    environment = run.sandbox.environment({})
+    # Chromium puts a socket there, and a socket's path is limited to about 100 bytes.
+    del environment["TMPDIR"]
+    command = run.sandbox.confined([find_chromium()], environment)
+    return Browser(command, run.sandbox.path / "browser", environment, run.timeout)
+
+
+def record_screenshot(run: Host, browser: Browser, name: str) -> None:
+    """Keep a picture of the page in the run's evidence, for the report.
+
+    Example: `record_screenshot(self.run, self.browser, "delete-dialog")`.
+    """
+    started = time.time()
+    path = run.directory.evidence / f"{started:.3f}-{name}.png"
+    path.write_bytes(browser.screenshot())
+    run.record(Recording(name=name, path=f"evidence/{path.name}", started=started))
 
 
 def _launcher(command: Sequence[str], folder: Path) -> Path:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 import httpx
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
-from ...core.errors import Stalled
-from ...host.waiting import waiting
+from ... import Stalled
+from ...tools import waiting
 
 Json = dict[str, Any]
 
@@ -24,19 +24,15 @@ class HungUp(Stalled):
     """The host took the connection, and closed it without a reply."""
 
 
-class Summary(BaseModel):
-    """A session as the host lists it."""
-
-    id: str = Field(alias="sessionId")
+class ListedSession(BaseModel):
     running: bool = False
     blank: bool = False
     # Set for forks and for sub-agents.
-    parent: str | None = Field(default=None, alias="parentSessionId")
-    origin: str | None = None
+    parent: str | None = Field(default=None, validation_alias=AliasChoices("parentSessionId", "parent"))
     cwd: str = ""
 
 
-class Api:
+class DshApi:
     def __init__(self, url: str, timeout: float, screen: Callable[[], str]) -> None:
         # No connection is kept, since the host closes idle ones just as they are reused.
         limits = httpx.Limits(max_keepalive_connections=0)
@@ -68,20 +64,12 @@ class Api:
 
     def call(self, method: str, **request: Any) -> Json:
         arguments = {"_request" if method == "session/list" else "request": request}
-        body = {
-            "type": "client-request",
-            "rpcId": str(uuid.uuid4()),
-            "method": method,
-            "payload": {"args": arguments},
-        }
-        return self._value(
-            method, self._json(self.request("POST", f"/api/{method}", json=body)).get("result", {})
-        )
+        body = {"type": "client-request", "rpcId": str(uuid.uuid4()), "method": method}
+        reply = self.request("POST", f"/api/{method}", json={**body, "payload": {"args": arguments}})
+        return self._value(method, self._json(reply).get("result", {}))
 
-    def sessions(self) -> dict[str, Summary]:
-        return {
-            item["sessionId"]: Summary.model_validate(item) for item in self.call("session/list")["items"]
-        }
+    def sessions(self) -> dict[str, ListedSession]:
+        return {item["sessionId"]: ListedSession(**item) for item in self.call("session/list")["items"]}
 
     def projections(self, session_id: str) -> Json:
         """Empty for a session that the host cannot read."""
@@ -97,13 +85,9 @@ class Api:
         return json.dumps(self.call("session/page", address=address, throughSeq=last))
 
     def upload(self, session_id: str, name: str, content: bytes) -> str:
-        reply = self.request(
-            "POST",
-            "/api/session/uploadFileBinary",
-            params={"sessionId": session_id, "name": name},
-            headers={"content-type": "application/octet-stream"},
-            content=content,
-        )
+        query, headers = {"sessionId": session_id, "name": name}, {"content-type": "application/octet-stream"}
+        path = "/api/session/uploadFileBinary"
+        reply = self.request("POST", path, params=query, headers=headers, content=content)
         return str(self._value("an upload", self._json(reply))["receiptId"])
 
     def probe(self, action: str, session_id: str) -> None:

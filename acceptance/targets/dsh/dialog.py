@@ -6,15 +6,10 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from pydantic import BaseModel
-
-from ...core.errors import Stalled
-from ...core.events import Answer, Event
-from ...core.manifest import Session
-from ...host.frames import record_frame
-from ...host.waiting import grace_period
-from ...run.look import require_in_sandbox
-from .service import Submission
+from ... import Answer, Session, Stalled
+from ...cases import Event
+from ...tools import grace_period, record_frame
+from .service import DeleteRequest
 
 if TYPE_CHECKING:
     from playwright.sync_api import Locator
@@ -22,24 +17,25 @@ if TYPE_CHECKING:
     from .target import Dsh
 
 DELETE_FRAME, STOP_FRAME, GHOST_FRAME = "delete-dialog", "stop-dialog", "ghost-dialog"
+ANSWER = "the answer to the delete (see routes.delete)"
 _SIZE = re.compile(r"\d[\d.,]*\s*(?:[kKMG]i?B|B|bytes)\b")
 
 
 class DialogShown(Event):
-    """The dialog's text, beside the facts that it has to give."""
+    """The dialog's text and the count in it, beside the paths that it has to give."""
 
     session: str
     text: str
     stated_subagents: int | None
-    subagents: int
     workspace: str
     log_folder: str
 
 
-class Outcome(BaseModel):
+class ButtonPressed(Event):
     """The wire and the page after one click on the dialog's main button."""
 
-    sent: list[Submission]
+    session: str
+    sent: list[DeleteRequest]
     closed: bool
     asks_to_stop: bool
     warning: str
@@ -48,28 +44,22 @@ class Outcome(BaseModel):
         if self.closed and not self.warning:
             flaw = "" if any(sent.ended for sent in self.sent) else "It closed before the host had answered."
             return Answer(kind="deleted", text="The dialog closed with no warning.", flaw=flaw)
-        reply = self.sent[-1].reply if self.sent else None
-        text = " ".join(
-            filter(None, [f"The reply was {reply}." if reply and reply.status else "", self.warning])
-        )
+        status = self.sent[-1].status if self.sent else None
+        text = f"The reply was {self.sent[-1]}. {self.warning}".strip() if status else self.warning
         # Any other status is about the request or the login, not about the session's state.
-        refused = reply is not None and reply.status == 409
+        refused = status == 409
         return Answer(kind="refused" if refused else "undecided", text=text or "The dialog stayed open.")
 
 
-class Dialog:
+class DeleteDialog:
     def __init__(self, dsh: "Dsh", session: Session) -> None:
-        require_in_sandbox(dsh.run, session)
-        self._dsh = dsh
-        self._session = session
-        self._page = dsh.page
-        self._browser = dsh.page.browser
-        self._settings = dsh.plugin.settings
+        self._dsh, self.session = dsh, session
+        self._browser, self._settings = dsh.page.browser, dsh.plugin.settings
         self._box = self._browser.page.locator(self._settings.selectors.dialog).locator("visible=true")
         # An earlier case may have stalled with its dialog open.
         self.dismiss()
         self._old_warnings = self._warnings()
-        self._row_title = self._page.choose(session.id, self._settings.labels.menu)
+        self._row_title = dsh.page.choose(session.id, self._settings.labels.menu)
         self._browser.wait_until(self._box.count, "the plugin's dialog (see selectors.dialog)")
 
     def refusal(self) -> str:
@@ -82,16 +72,14 @@ class Dialog:
     def read(self) -> None:
         if refusal := self.refusal():
             raise Stalled(f"The dialog offered no delete: {refusal}")
-        run, labels = self._dsh.run, self._settings.labels
-        text = self.record(DELETE_FRAME)
-        stated = labels.subagent_count.search(text)
+        run, text = self._dsh.run, self.record(DELETE_FRAME)
+        stated = self._settings.labels.subagent_count.search(text)
         shown = DialogShown(
-            session=self._session.name,
+            session=self.session.name,
             text=text,
             stated_subagents=int(stated[1]) if stated else None,
-            subagents=len(run.manifest.family(self._session.name)) - 1,
             workspace=str(run.sandbox.workspace),
-            log_folder=str(next(iter(self._dsh.stores.log_folders(self._session.id)), "")),
+            log_folder=str(next(iter(self._dsh.stores.log_folders(self.session.id)), "")),
         )
         run.record(shown)
 
@@ -105,39 +93,32 @@ class Dialog:
         with self._browser.acting("read the dialog"):
             return bool(self._button(label).count())
 
-    def press(self, label: str) -> Outcome:
-        return self._browser.wait_until(
-            self.start_pressing(label), "the answer to the delete (see routes.delete)"
-        )
-
-    def start_pressing(self, label: str) -> Callable[[], Outcome | None]:
+    def start_pressing(self, label: str) -> Callable[[], ButtonPressed | None]:
         """The condition holds as soon as the page answers, which a faulty one does before the host has."""
-        service, stop = self._dsh.service, self._settings.labels.stop
+        service, stop, name = self._dsh.service, self._settings.labels.stop, self.session.name
         with self._browser.acting(f"press '{label}' in the dialog (see labels)"):
             self._button(label).wait_for()
-            earlier, self._old_warnings, deadline = len(service.submissions()), self._warnings(), math.inf
+            earlier, self._old_warnings, deadline = len(service.delete_requests()), self._warnings(), math.inf
             self._button(label).click()
 
-        def answered() -> Outcome | None:
+        def answered() -> ButtonPressed | None:
             nonlocal deadline
             overdue = time.monotonic() > deadline
             with self._browser.acting("read the dialog"):
                 closed, asks = not self._box.count(), label != stop and self.offers(stop)
-            warning, sent = self._new_warning(), service.submissions()[earlier:]
+            warning, sent = self._new_warning(), service.delete_requests()[earlier:]
             if sent and sent[-1].ended:
                 deadline = min(deadline, time.monotonic() + grace_period(self._dsh.run.timeout))
-            if closed or asks or warning or overdue:
-                return Outcome(sent=sent, closed=closed, asks_to_stop=asks, warning=warning)
-            return None
+            press = ButtonPressed(session=name, sent=sent, closed=closed, asks_to_stop=asks, warning=warning)
+            return self._dsh.run.record(press) if closed or asks or warning or overdue else None
 
         return answered
 
     def take_default(self) -> None:
         """Enter, where a button has the focus. Otherwise the dialog has no default but to be dismissed."""
         with self._browser.acting("take the dialog's default"):
-            self._browser.page.keyboard.press(
-                "Enter" if self._box.locator("button:focus").count() else "Escape"
-            )
+            focused = self._box.locator("button:focus").count()
+            self._browser.page.keyboard.press("Enter" if focused else "Escape")
         self._browser.wait_until(lambda: not self._box.count(), "the dialog to close")
 
     def dismiss(self) -> None:
@@ -164,10 +145,8 @@ class Dialog:
         for folder in self._dsh.stores.logs.iterdir():
             text = text.replace(folder.name, "<workspace>")
         # The model's title can replace the first one while the menu is open.
-        titles = {self._row_title, self._dsh.api.title(self._session.id)} - {""}
+        titles = {self._row_title, self._dsh.api.title(self.session.id)} - {""}
         for title in sorted(titles, key=len, reverse=True):
             text = text.replace(title, "<title>")
-        text = self._settings.labels.subagent_count.sub(
-            lambda found: found[0].replace(found[1], "<count>"), text
-        )
-        return _SIZE.sub("<size>", text)
+        count = self._settings.labels.subagent_count
+        return _SIZE.sub("<size>", count.sub(lambda found: found[0].replace(found[1], "<count>"), text))

@@ -1,15 +1,17 @@
 """DSH's page: its sidebar, its conversation and its composer."""
 
-import time
 from typing import TYPE_CHECKING
 
-from ...core.errors import Stalled
-from ...core.events import Recording
-from ...host.browser import Browser, find_chromium
-from ...host.host import Host
+from ... import Session, Stalled
+from ...cases import Event
+from ...tools import open_browser, record_screenshot
+from .api import ListedSession
+from .stores import ARCHIVE_MARK
 
 if TYPE_CHECKING:
     from playwright.sync_api import Locator
+
+    from .target import Dsh
 
 _MENU_LABEL = "Session actions for"
 # Opens one closed group or fold. Once there is none, returns each session's row and whether it is selected.
@@ -21,22 +23,30 @@ _UNFOLDED_ROWS = """() => {
 }"""
 
 
-class Page:
-    def __init__(self, run: Host, url: str, cookies: dict[str, str]) -> None:
-        self._run = run
-        self._url = url
-        self._cookies = cookies
-        environment = run.sandbox.environment({})
-        # Chromium puts a socket there, and a socket's path is limited to about 100 bytes.
-        del environment["TMPDIR"]
-        command = run.sandbox.confined([find_chromium()], environment)
-        self.browser = Browser(command, run.sandbox.path / "browser", environment, run.timeout)
+class PageRead(Event):
+    """The sidebar and local storage, beside the host's own list. Sessions are given by their ids."""
+
+    when: str
+    # The name of the one whose delete it was read for.
+    session: str
+    rows: list[str]
+    selected: str | None
+    listed: dict[str, ListedSession]
+    archived: list[str]
+    storage_keys: list[str]
+    storage_markers: list[str]
+
+
+class DshPage:
+    def __init__(self, dsh: "Dsh") -> None:
+        self._dsh = dsh
+        self.browser = open_browser(dsh.run)
         self._page = self.browser.page
 
-    def load(self) -> None:
-        self.browser.set_cookies(self._url, self._cookies)
+    def load(self, url: str, cookies: dict[str, str]) -> None:
+        self.browser.set_cookies(url, cookies)
         with self.browser.acting("load DSH's page"):
-            self._page.goto(self._url)
+            self._page.goto(url)
         self._await_sidebar()
         with self.browser.acting("show archived sessions"):
             # A session that was only archived must not pass for deleted.
@@ -50,9 +60,8 @@ class Page:
 
     def rows(self) -> dict[str, bool]:
         """Each session in the sidebar, and whether it is the open one."""
-        return dict(
-            self.browser.wait_until(lambda: self._page.evaluate(_UNFOLDED_ROWS), "the sidebar")["rows"]
-        )
+        sidebar = self.browser.wait_until(lambda: self._page.evaluate(_UNFOLDED_ROWS), "the sidebar")
+        return dict(sidebar["rows"])
 
     def selected(self) -> str | None:
         return next((id for id, selected in self.rows().items() if selected), None)
@@ -82,9 +91,8 @@ class Page:
             if not wanted.count():
                 offered = "\n".join(items.all_inner_texts())
                 self._page.keyboard.press("Escape")
-                raise Stalled(
-                    f"The session's menu has no item '{item}'. Set labels.menu for this plugin.", offered
-                )
+                problem = f"The session's menu has no item '{item}'. Set labels.menu for this plugin."
+                raise Stalled(problem, offered)
             wanted.click()
         return title
 
@@ -93,11 +101,32 @@ class Page:
             self._page.locator("[data-composer-input]").fill(text)
         self.browser.wait_until(lambda: text in str(self.browser.storage()), "the page to save the draft")
 
-    def photograph(self, name: str) -> None:
-        started = time.time()
-        path = self._run.directory.evidence / f"{started:.3f}-{name}.png"
-        path.write_bytes(self.browser.screenshot())
-        self._run.record(Recording(name=name, path=f"evidence/{path.name}", started=started))
+    def screenshot(self, name: str) -> None:
+        record_screenshot(self._dsh.run, self.browser, name)
+
+    def record(self, when: str, session: str = "") -> None:
+        dsh, storage = self._dsh, self.browser.storage()
+        read = PageRead(
+            when=when,
+            session=session,
+            rows=list(self.rows()),
+            selected=self.selected(),
+            listed=dsh.api.sessions(),
+            archived=dsh.stores.registry().get(ARCHIVE_MARK, []),
+            storage_keys=sorted(storage),
+            storage_markers=sorted(dsh.run.markers_in(str(storage).encode())),
+        )
+        dsh.run.record(read)
+
+    def await_removal(self, session: Session) -> None:
+        """Give the page time to drop the row and its keys, and to open another session."""
+        ids = [id for member in self._dsh.run.manifest.family(session.name) for id in member.ids]
+
+        def removed() -> bool:
+            rows, keys = self.rows(), " ".join(self.browser.storage())
+            return session.id not in rows and any(rows.values()) and not any(id in keys for id in ids)
+
+        self.browser.allow(removed)
 
     def _await_sidebar(self) -> None:
         """The page opens a session once it has both of its lists."""

@@ -10,8 +10,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from ...core.errors import UsageError
-from ...core.user_files import parse_toml, read_text
+from ... import UsageError
+from ...tools import parse_toml, read_text
 
 STANDIN = Path(str(files("wipecheck.fixtures"))).resolve() / "dsh_plugin"
 _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
@@ -34,22 +34,22 @@ Text = Annotated[str, Field(min_length=1)]
 Route = Annotated[str, AfterValidator(_path)]
 
 
-class _Table(BaseModel):
+class _SettingsTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
 
-class Routes(_Table):
+class Routes(_SettingsTable):
     preview: Route = "/dsh-session-delete.state"
     delete: Route = "/dsh-session-delete.delete"
 
 
-class Fields(_Table):
+class Fields(_SettingsTable):
     session: Text = "sessionId"
     # Dots lead into nested objects, as in `error.code`.
     error: Text = "error"
 
 
-class Labels(_Table):
+class Labels(_SettingsTable):
     menu: Text = "Delete session"
     confirm: Text = "Delete"
     stop: Text = "Stop and delete"
@@ -64,12 +64,12 @@ class Labels(_Table):
         return re.compile(rf"{before}\s*(\d+)" + (rf"\s*{after}" if after else ""))
 
 
-class Selectors(_Table):
+class Selectors(_SettingsTable):
     dialog: Text = "[role=dialog], [role=alertdialog]"
     warning: Text = "[role=alert]"
 
 
-class Settings(_Table):
+class PluginSettings(_SettingsTable):
     plugin: str = ""
     routes: Routes = Routes()
     fields: Fields = Fields()
@@ -83,12 +83,12 @@ class Plugin:
     name: str
     # It brings a patch file that loads it.
     bundle: bool
-    settings: Settings
+    settings: PluginSettings
 
 
 def load_plugin(named: str | None) -> Plugin:
     """`named` is a package's folder, an installed package's name, or a settings file that gives either."""
-    settings, base = Settings(plugin=named or str(STANDIN)), Path.cwd()
+    settings, base = PluginSettings(plugin=named or str(STANDIN)), Path.cwd()
     if named and named.lower().endswith(".toml"):
         settings, base = _read_settings(Path(named)), Path(named).absolute().parent
     folder = _find(settings.plugin or ".", base)
@@ -119,9 +119,9 @@ def _find(source: str, base: Path) -> Path:
     )
 
 
-def _read_settings(path: Path) -> Settings:
+def _read_settings(path: Path) -> PluginSettings:
     try:
-        return Settings.model_validate(parse_toml(path, _read(path)))
+        return PluginSettings.model_validate(parse_toml(path, _read(path)))
     except ValidationError as error:
         first = error.errors()[0]
         why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]

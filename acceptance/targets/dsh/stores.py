@@ -4,9 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import Stalled
-from ...core.events import Record
-from ...core.manifest import Session
+from ... import Record, Session, Stalled
 
 DSH_HOME = "home/.dsh"
 LOG, CACHE, ARCHIVE_MARK, PIN, WORKSPACE_ENTRY = PLACES = (
@@ -18,7 +16,7 @@ LOG, CACHE, ARCHIVE_MARK, PIN, WORKSPACE_ENTRY = PLACES = (
 )
 
 
-class Stores:
+class DshStores:
     def __init__(self, sandbox: Path) -> None:
         self._sandbox = sandbox
         self.home = sandbox / DSH_HOME

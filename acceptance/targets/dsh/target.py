@@ -5,34 +5,18 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ...core.case import Case
-from ...core.errors import NotResumed, Stalled
-from ...core.events import Answer, Record
-from ...core.manifest import Session
-from ...core.options import Options
-from ...drivers.base import Conversation, Target
-from ...host.browser import find_chromium
-from ...model.dialect import Dialect, Tool
-from ...model.script import Turn
-from ..fault_support import FaultSupport
-from .api import Api, Rejected
+from ... import Answer, Conversation, Dialect, NotResumed, Options, Record, Session, Stalled, Target, Tool, Turn
+from ...cases import Case
+from ...tools import find_chromium
+from .api import DshApi, Rejected
 from .cases import ghosts, guards, partial, sidebar, stop, traces
 from .conversation import DshConversation
 from .dialog import DELETE_FRAME
-from .host import Host
-from .page import Page
+from .page import DshPage
 from .plugin import STANDIN, Plugin, load_plugin, users_profile
-from .service import PluginService, answer_to, proxy_settings
-from .stores import DSH_HOME, Stores
-
-
-class DshFaults(FaultSupport):
-    target: "Dsh"
-
-    def crash(self, conversation: Conversation) -> None:
-        self.target.host.kill()
-        self.target.stop()
-        self.target.start()
+from .server import DshServer
+from .service import PluginService
+from .stores import DSH_HOME, DshStores
 
 
 class Dsh(Target):
@@ -60,15 +44,18 @@ class Dsh(Target):
     watch_seconds = 5.5
     # A browser starting on a busy machine.
     timeout = 120.0
+    slow_start = True
+    lacks = frozenset({"replay"})
+    hints = {"delete_by_id": "Users delete in the page. guard.unknown and guard.path try made-up ids."}
 
     service: PluginService
-    host: Host
-    api: Api
+    server: DshServer
+    api: DshApi
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        self.service = PluginService()
-        self._page: Page | None = None
+        self.service = PluginService(self)
+        self._page: DshPage | None = None
         self._token = ""
         self._workspace_id = ""
 
@@ -77,21 +64,16 @@ class Dsh(Target):
         return load_plugin(self.options.plugin)
 
     @cached_property
-    def stores(self) -> Stores:
-        return Stores(self.run.sandbox.path)
-
-    @cached_property
-    def faults(self) -> FaultSupport:
-        return DshFaults(self)
+    def stores(self) -> DshStores:
+        return DshStores(self.run.sandbox.path)
 
     @property
-    def page(self) -> Page:
+    def page(self) -> DshPage:
         """The browser starts when it is first needed, and quits when the host stops."""
         if self._page is None:
-            url = self.service.proxy.url
-            self._page = Page(self.run, url, self.api.log_in(self._token, url))
+            url, self._page = self.service.proxy.url, DshPage(self)
             try:
-                self._page.load()
+                self._page.load(url, self.api.log_in(self._token, url))
             except Stalled:
                 self._quit_browser()
                 raise
@@ -106,37 +88,42 @@ class Dsh(Target):
             self.baselines = Path("wipecheck-baselines").absolute()
 
     def prepare(self) -> None:
-        run, service = self.run, self.service
-        self.host = Host(run, self.command, self.plugin)
-        self.api = Api(self.host.url, run.timeout, self.host.last_lines)
+        run = self.run
+        self.server = DshServer(run, self.command, self.plugin)
+        self.api = DshApi(self.server.url, run.timeout, self.server.last_lines)
         run.resources.callback(self.api.close)
-        service.run, service.api, service.settings = run, self.api, self.plugin.settings
-        service.proxy = run.proxy(self.host.url, proxy_settings(self.plugin.settings), keep_host=True)
+        self.service.start_proxy()
         run.resources.callback(self._quit_browser)
         run.sandbox.make_repository()
-        self.host.configure()
+        self.server.configure()
         run.note(plugin=self.plugin.name)
 
     def environment(self) -> dict[str, str]:
-        return self.host.environment()
+        return self.server.environment()
 
     def start(self) -> None:
-        self._token = self.host.start()
+        self._token = self.server.start()
         self.api.log_in(self._token)
         created = self.api.call("workspace/create", path=str(self.run.sandbox.workspace))
         self._workspace_id = created["workspace"]["workspaceId"]
 
     def stop(self) -> None:
         self._quit_browser()
-        self.host.stop()
+        self.server.stop()
+
+    def crash(self, conversation: Conversation) -> None:
+        self.server.kill()
+        self._quit_browser()
+
+    def revive(self) -> None:
+        self.start()
 
     def flush(self) -> None:
         if self._page:
             self._page.browser.flush_storage()
 
     def open(self, session: Session) -> Conversation:
-        """A session that has an id already is made under that id."""
-        named = {"sessionId": session.id} if session.ids else {}
+        named = {"sessionId": self.server.own_session} if session.name == guards.HOSTS_OWN else {}
         session.ids = [self.api.call("session/create", workspaceId=self._workspace_id, **named)["sessionId"]]
         self.run.save()
         return DshConversation(self, session)
@@ -162,15 +149,13 @@ class Dsh(Target):
         return "\n".join(self.api.sessions())
 
     def delete_unknown(self) -> Answer:
-        return answer_to(self.service.post_delete(f"session-{uuid.uuid4()}"), refusal=404)
+        return self.service.post_delete(f"session-{uuid.uuid4()}").answer(refusal=404)
 
     def user_config(self) -> list[Path]:
         return [users_profile() / "package.json", users_profile() / "cordis.patch.yml"]
 
     def cases(self) -> list[Case]:
-        return [
-            case for part in (guards, traces, stop, sidebar, partial, ghosts) for case in part.cases(self)
-        ]
+        return [*guards.CASES, *traces.CASES, *stop.CASES, *sidebar.CASES, *partial.CASES, *ghosts.CASES]
 
     def _quit_browser(self) -> None:
         page, self._page = self._page, None

@@ -1,113 +1,113 @@
 """`ghost.*`: a session with an archive mark and no log, as a delete that got halfway leaves it."""
 
 import shutil
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from ....checks.check import Check, Result, failed, failed_if_any, listed
-from ....core.case import Case
-from ....core.events import Event
-from ....core.history import History
-from ....core.manifest import Session
-from ....host.host import Host
-from ....host.waiting import grace_period, poll
-from ..dialog import GHOST_FRAME, Dialog, Outcome
-from ..service import Reply
+from ....cases import (
+    Case, Check, Event, History, OnSession, Outcome, Passed, Player, Scan, Scanned, Start, Stop, Violation, perform,
+)
+from ....tools import grace_period, listed, poll
+from ..dialog import GHOST_FRAME, ButtonPressed, DeleteDialog
+from ..service import RouteReply
 from ..stores import ARCHIVE_MARK, CACHE, LOG, WORKSPACE_ENTRY
-from .probes import archive, saved_probe
+from .steps import delete_with, dsh_of, saved
 
-if TYPE_CHECKING:
-    from ..target import Dsh
-
-
-class GhostCleaned(Event):
-    """With no `outcome`, the plugin offered no clean-up."""
-
-    preview: Reply
-    outcome: Outcome | None = None
-    left: list[str] = []
+_GHOST, _ORDINARY = "ghost-at-load", "archived-at-load"
 
 
-class GhostSwept(Event):
-    ghost_left: list[str]
-    archived_lost: list[str]
+@dataclass(frozen=True)
+class RemoveFiles(OnSession):
+    """Make a ghost of an archived session."""
 
 
-def cases(dsh: "Dsh") -> list[Case]:
-    return [
-        Case("clean a ghost row", "started", partial(_clean, dsh), [CLEANED], standalone=True),
-        Case("restart the host with a ghost row", "last", partial(_sweep, dsh), [SWEPT], standalone=True),
-    ]
+@dataclass(frozen=True)
+class CleanGhost(OnSession):
+    """Take the dialog's offer to clean it up, if there is one."""
 
 
-def _archived_probe(dsh: "Dsh", name: str) -> Session:
-    probe = saved_probe(dsh, name).session
-    archive(dsh, probe)
-    return probe
+@dataclass(frozen=True)
+class AwaitSweep(OnSession):
+    """Give a plugin that has just loaded the time to remove this ghost."""
 
 
-def _remove_files(dsh: "Dsh", probe: Session) -> None:
-    shutil.rmtree(dsh.stores.log_folders(probe.id)[0])
-    (dsh.stores.caches / f"{probe.id}.json").unlink()
+class GhostRead(Event):
+    """`places` are where it was found, files aside: those are for the general rules."""
+
+    session: str
+    places: list[str]
+    preview: RouteReply | None = None
 
 
-def _left(dsh: "Dsh", ghost: Session) -> list[str]:
-    """The contract has a clean-up clear memory and the registry, and touch no file."""
-    places = [place for place in dsh.stores.places(ghost) if place not in (LOG, CACHE)]
-    return places + ["place in the host's list"] * (ghost.id in dsh.api.sessions())
+@perform.register
+def _remove_files(operation: RemoveFiles, player: Player) -> None:
+    stores, id = dsh_of(player).stores, player.session(operation.session).id
+    shutil.rmtree(stores.log_folders(id)[0])
+    (stores.caches / f"{id}.json").unlink()
 
 
-def _clean(dsh: "Dsh", run: Host) -> None:
-    page, label = dsh.page, dsh.plugin.settings.labels.clean
-    ghost = _archived_probe(dsh, "ghost")
-    _remove_files(dsh, ghost)
-    cleaned = GhostCleaned(preview=dsh.service.preview(ghost.id))
-    dialog = Dialog(dsh, ghost)
-    if cleaned.preview.status == 200:
+@perform.register
+def _clean_ghost(operation: CleanGhost, player: Player) -> None:
+    dsh, ghost = dsh_of(player), player.session(operation.session)
+    page, label, preview = dsh.page, dsh.plugin.settings.labels.clean, dsh.service.preview(ghost.id)
+    dialog = DeleteDialog(dsh, ghost)
+    if preview.status == 200:
         page.browser.allow(lambda: dialog.offers(label))
-    page.photograph(GHOST_FRAME)
+    page.screenshot(GHOST_FRAME)
     if dialog.offers(label):
         dialog.record(GHOST_FRAME)
-        cleaned.outcome = dialog.press(label)
+        delete_with(player, dialog, label)
         page.browser.allow(lambda: ghost.id not in page.rows())
-        cleaned.left = _left(dsh, ghost) + ["row"] * (ghost.id in page.rows())
-    run.record(cleaned)
+    places = _places(player, ghost.name) + ["row"] * (ghost.id in page.rows())
+    player.host.record(GhostRead(session=ghost.name, places=places, preview=preview))
     dialog.dismiss()
 
 
-def _sweep(dsh: "Dsh", run: Host) -> None:
-    ghost, ordinary = _archived_probe(dsh, "ghost-at-load"), _archived_probe(dsh, "archived-at-load")
-    dsh.stop()
-    _remove_files(dsh, ghost)
-    dsh.start()
-    poll(lambda: not _left(dsh, ghost), grace_period(run.timeout), interval=0.1)
-    kept = dsh.stores.places(ordinary)
-    lost = [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]
-    run.record(GhostSwept(ghost_left=_left(dsh, ghost), archived_lost=lost))
+@perform.register
+def _await_sweep(operation: AwaitSweep, player: Player) -> None:
+    poll(lambda: not _places(player, operation.session), grace_period(player.host.timeout), interval=0.1)
+    player.host.record(GhostRead(session=operation.session, places=_places(player, operation.session)))
 
 
-def _cleaned(evidence: History) -> Result:
-    cleaned = evidence.one(GhostCleaned)
-    if cleaned.preview.status != 200:
-        return failed(f"The ghost's preview got {cleaned.preview}, not 200.")
-    if cleaned.outcome is None:
-        return failed("The dialog offered no clean-up (see labels.clean).")
-    replies = [sent.reply for sent in cleaned.outcome.sent]
-    problems = [f"The clean-up got {reply}, not 200." for reply in replies if reply.status != 200]
-    if cleaned.left:
-        problems.append(f"The ghost still has its {listed(cleaned.left)}.")
-    return failed_if_any(problems, "Its row, archive mark and workspace entry went, and the host let it go.")
+def _places(player: Player, name: str) -> list[str]:
+    ghost = player.session(name)
+    places = [record.location for record in player.records([ghost]) if record.location not in (LOG, CACHE)]
+    return places + ["place in the host's list"] * (ghost.id in dsh_of(player).api.sessions())
 
 
-def _swept(evidence: History) -> Result:
-    swept = evidence.one(GhostSwept)
-    problems = [f"The ghost still has its {listed(swept.ghost_left)}."] if swept.ghost_left else []
-    if swept.archived_lost:
-        problems.append(f"An ordinary archived session lost its {listed(swept.archived_lost)}.")
-    return failed_if_any(problems, "The ghost went, and an ordinary archived session stayed.")
+def _is_cleaned(history: History) -> Iterator[Outcome]:
+    read = history.one(GhostRead, session="ghost")
+    if read.preview and read.preview.status != 200:
+        yield Violation(f"The ghost's preview got {read.preview}, not 200.")
+    elif not (presses := history.all(ButtonPressed, session="ghost")):
+        yield Violation("The dialog offered no clean-up (see labels.clean).")
+    else:
+        yield from (Violation(f"The clean-up got {r}, not 200.") for r in presses[0].sent if r.status != 200)
+        if read.places:
+            yield Violation(f"The ghost still has its {listed(read.places)}.")
+        yield Passed("Its row, archive mark and workspace entry went, and the host let it go.")
 
 
-CLEANED = Check("ghost.cleaned", "The dialog offers to clean a ghost row up, and does.", _cleaned)
+def _is_swept(history: History) -> Iterator[Outcome]:
+    read = history.one(GhostRead, session=_GHOST)
+    if read.places:
+        yield Violation(f"The ghost still has its {listed(read.places)}.")
+    kept = [r.location for r in history.some(Scanned, after=read)[0].records if r.session == _ORDINARY]
+    if lost := [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]:
+        yield Violation(f"An ordinary archived session lost its {listed(lost)}.")
+    yield Passed("The ghost went, and an ordinary archived session stayed.")
+
+
+CLEANED = Check("ghost.cleaned", "The dialog offers to clean a ghost row up, and does.", [_is_cleaned])
 SWEPT = Check(
-    "ghost.swept", "Ghost rows go when the plugin loads, and ordinary archived sessions stay.", _swept
+    "ghost.swept", "Ghost rows go when the plugin loads, and ordinary archived sessions stay.", [_is_swept]
 )
+# A ghost has no baseline, since it is the run that takes its files.
+_CLEAN = [*saved("ghost", CLEANED.id, ARCHIVE_MARK), Scan("before the ghost lost its files")]
+_CLEAN += [RemoveFiles("ghost"), CleanGhost("ghost")]
+_SWEEP = [*saved(_GHOST, SWEPT.id, ARCHIVE_MARK), *saved(_ORDINARY, SWEPT.id, ARCHIVE_MARK), Stop()]
+_SWEEP += [RemoveFiles(_GHOST), Start(), AwaitSweep(_GHOST), Scan("after the sweep for ghosts")]
+CASES = [
+    Case("clean a ghost row", _CLEAN, [CLEANED], standalone=True),
+    Case("restart the host with a ghost row", _SWEEP, [SWEPT], "last", standalone=True),
+]

@@ -4,161 +4,152 @@ import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
-from ....checks.check import Check, Result, failed_if_any, listed, unknown
-from ....core.case import Case
-from ....core.errors import Stalled
-from ....core.events import Event
-from ....core.history import History
-from ....core.manifest import Session
-from ....host.host import Host
+from .... import Stalled
+from ....cases import (
+    Case, Check, Doubt, Event, History, Operation, Outcome, Passed, Player, Scan, Scanned, Violation, perform,
+    record_answer, start_deleting, unreadable_in,
+)
+from ....tools import listed
 from ..api import HungUp
-from ..service import Reply
-from .probes import saved_probe
+from ..service import RouteReply
+from .steps import baseline, dsh_of, saved
 
-if TYPE_CHECKING:
-    from ..target import Dsh
-
+HOSTS_OWN = "hosts-own"
 _LARGEST_BODY = 4096
-# What was asked, the reply, and what was lost by it.
-Attempt = tuple[str, Reply, list[str]]
 
 
 class GuardTried(Event):
-    guard: str
+    """`missing` is what was there before it and not after. The general rules watch a session's stores."""
+
     request: str
-    reply: Reply
-    lost: list[str]
+    reply: RouteReply
+    missing: list[str] = []
+    guard: str = ""
 
 
 @dataclass(frozen=True)
 class Guard:
-    name: str
+    id: str
     subject: str
-    attempts: Callable[["Dsh"], Iterator[Attempt]]
+    # It gets the name of the saved session that the guard protects, if there is one.
+    requests: Callable[[Player, str], Iterator[GuardTried]]
+    session: str = ""
     # None where the contract asks for a refusal and names no status.
     status: int | None = None
     error: str = ""
     # Statuses that refuse the request for another reason, so that the guard was never reached.
-    beside_the_point: tuple[int, ...] = (400, 401, 422)
+    inconclusive: tuple[int, ...] = (400, 401, 422)
 
     @property
     def wanted(self) -> str:
         return f"{self.status} {self.error}".strip() if self.status else "a refusal"
 
-    def refused_by(self, reply: Reply) -> bool:
+    def refused_by(self, reply: RouteReply) -> bool:
         if self.status is None:
             return reply.status is None or 400 <= reply.status < 500
         return reply.status == self.status and self.error in ("", reply.error)
 
 
-def _at_cost_of(dsh: "Dsh", session: Session, request: str, send: Callable[[], Reply]) -> Attempt:
-    before, reply = dsh.stores.places(session), send()
-    lost = [f"its {place}" for place in before if place not in dsh.stores.places(session)]
-    return request, reply, lost if session.id in dsh.api.sessions() else [*lost, "its place in the list"]
+def _delete(player: Player, name: str, *, cookie: bool = True, **more: str) -> Iterator[GuardTried]:
+    dsh, session = dsh_of(player), player.session(name)
+    start_deleting(player, session, "route", stored=bool(session.markers))
+    try:
+        reply = dsh.service.post_delete(session.id, cookie=cookie, **more)
+    except HungUp:
+        if not more:
+            raise
+        # Also a way to refuse a body.
+        reply = RouteReply(status=None)
+    # Whatever does not call the session deleted has to leave it whole.
+    record_answer(player, reply.answer(refusal=reply.status))
+    missing = [] if session.id in dsh.api.sessions() else ["its place in the list"]
+    yield GuardTried(request="the delete", reply=reply, missing=missing)
 
 
-def _no_cookie(dsh: "Dsh") -> Iterator[Attempt]:
-    probe = saved_probe(dsh, "no-cookie").session
-    yield "the preview", dsh.service.preview(probe.id, cookie=False), []
-    yield _at_cost_of(dsh, probe, "the delete", lambda: dsh.service.post_delete(probe.id, cookie=False))
+def _no_cookie(player: Player, name: str) -> Iterator[GuardTried]:
+    reply = dsh_of(player).service.preview(player.session(name).id, cookie=False)
+    yield GuardTried(request="the preview", reply=reply)
+    yield from _delete(player, name, cookie=False)
 
 
-def _unknown(dsh: "Dsh") -> Iterator[Attempt]:
-    yield "the delete", dsh.service.post_delete(f"session-{uuid.uuid4()}"), []
+def _unknown(player: Player, _: str) -> Iterator[GuardTried]:
+    yield GuardTried(request="the delete", reply=dsh_of(player).service.post_delete(f"session-{uuid.uuid4()}"))
 
 
-def _unsaved(dsh: "Dsh") -> Iterator[Attempt]:
-    probe = dsh.run.new_session("probe", "unsaved")
-    probe.ids = [f"session-{uuid.uuid4()}"]
-    dsh.run.save()
-    dsh.api.probe("unsaved", probe.id)
-    if probe.id not in dsh.api.sessions() or dsh.stores.log_folders(probe.id):
+def _unsaved(player: Player, _: str) -> Iterator[GuardTried]:
+    dsh, session = dsh_of(player), player.host.new_session("probe", "unsaved", check="guard.unsaved")
+    session.ids = [f"session-{uuid.uuid4()}"]
+    dsh.api.probe("unsaved", session.id)
+    if session.id not in dsh.api.sessions() or dsh.stores.log_folders(session.id):
         raise Stalled("DSH did not keep the new session in memory alone.")
-    yield _at_cost_of(dsh, probe, "the delete", lambda: dsh.service.post_delete(probe.id))
+    yield from _delete(player, session.name)
 
 
-def _own_session(dsh: "Dsh") -> Iterator[Attempt]:
-    probe = saved_probe(dsh, "hosts-own", session_id=dsh.host.own_session).session
-    yield _at_cost_of(dsh, probe, "the delete", lambda: dsh.service.post_delete(probe.id))
-
-
-def _oversized(dsh: "Dsh") -> Iterator[Attempt]:
-    probe = saved_probe(dsh, "oversized").session
-
-    def send() -> Reply:
-        try:
-            return dsh.service.post_delete(probe.id, padding="x" * _LARGEST_BODY)
-        except HungUp:
-            # Also a way to refuse a body. The host must still list the session afterwards.
-            return Reply(status=None)
-
-    yield _at_cost_of(dsh, probe, "the delete", send)
-
-
-def _outside(dsh: "Dsh") -> Iterator[Attempt]:
+def _outside(player: Player, _: str) -> Iterator[GuardTried]:
     """A decoy lies wherever these ids lead from the log folders or the cache, all inside the sandbox."""
-    stores, sandbox = dsh.stores, dsh.run.sandbox
-    folders = [stores.home / "decoy", stores.home.parent / "decoy"]
-    decoys = [
-        *(folder / "session.v4.jsonl.zstd" for folder in folders),
-        stores.home / "storages" / "decoy.json",
-    ]
-    for request, session_id in (("a relative path", "../../decoy"), ("an absolute path", str(folders[0]))):
+    dsh, sandbox = dsh_of(player), player.host.sandbox
+    home, log = dsh.stores.home, "decoy/session.v4.jsonl.zstd"
+    decoys = [home / log, home.parent / log, home / "storages" / "decoy.json"]
+    for request, session_id in (("a relative path", "../../decoy"), ("an absolute path", str(home / "decoy"))):
         for decoy in decoys:
             sandbox.write(decoy, "{}\n")
         reply = dsh.service.post_delete(session_id)
-        yield request, reply, [sandbox.relative(decoy) for decoy in decoys if not decoy.exists()]
+        missing = [sandbox.relative(decoy) for decoy in decoys if not decoy.exists()]
+        yield GuardTried(request=request, reply=reply, missing=missing)
     for decoy in decoys:
         decoy.unlink(missing_ok=True)
 
 
+_oversized = partial(_delete, padding="x" * _LARGEST_BODY)
 GUARDS = (
-    Guard("cookie", "a request with no cookie", _no_cookie, 401, beside_the_point=(400, 422)),
-    Guard("unknown", "an unknown id", _unknown, 404),
-    Guard("unsaved", "a session that is only in memory", _unsaved, 409, "unpersisted"),
-    Guard("own", "the host's own session", _own_session, 409),
-    Guard("size", "a body over 4 KiB", _oversized, beside_the_point=(401, 403, 404, 409)),
-    Guard("path", "an id that points outside the store", _outside, beside_the_point=(401,)),
+    Guard("guard.cookie", "a request with no cookie", _no_cookie, "no-cookie", 401, inconclusive=(400, 422)),
+    Guard("guard.unknown", "an unknown id", _unknown, status=404),
+    Guard("guard.unsaved", "a session that is only in memory", _unsaved, status=409, error="unpersisted"),
+    Guard("guard.own", "the host's own session", _delete, HOSTS_OWN, 409),
+    Guard("guard.size", "a body over 4 KiB", _oversized, "oversized", inconclusive=(401, 403, 404, 409)),
+    Guard("guard.path", "an id that points outside the store", _outside, inconclusive=(401,)),
 )
 
 
-def cases(dsh: "Dsh") -> list[Case]:
-    return [
-        Case(
-            f"try {guard.subject}", "started", partial(_play, dsh, guard), [check_of(guard)], standalone=True
-        )
-        for guard in GUARDS
-    ]
+@dataclass(frozen=True)
+class TryGuard(Operation):
+    id: str
 
 
-def check_of(guard: Guard) -> Check:
-    expected = f"The plugin answers {guard.subject} with {guard.wanted}, and removes nothing."
-    return Check(f"guard.{guard.name}", expected, partial(_judge, guard))
-
-
-def _play(dsh: "Dsh", guard: Guard, run: Host) -> None:
+@perform.register
+def _try_guard(operation: TryGuard, player: Player) -> None:
     # A route that refuses everything, or does not exist, would pass for a guard.
-    if (preview := dsh.service.preview(run.control.id)).status != 200:
+    if (preview := dsh_of(player).service.preview(player.host.control.id)).status != 200:
         raise Stalled(f"An ordinary preview got {preview}. Check routes.preview and fields.session.")
-    for request, reply, lost in guard.attempts(dsh):
-        run.record(GuardTried(guard=guard.name, request=request, reply=reply, lost=lost))
+    guard = next(guard for guard in GUARDS if guard.id == operation.id)
+    for tried in guard.requests(player, guard.session):
+        tried.guard = guard.id
+        player.host.record(tried)
 
 
-def _judge(guard: Guard, evidence: History) -> Result:
-    attempts = evidence.some(GuardTried, guard=guard.name)
-    problems = [f"Lost through {tried.request}: {listed(tried.lost)}." for tried in attempts if tried.lost]
-    if not problems and any(tried.reply.status == 405 for tried in attempts):
-        return unknown("DSH answered 405, as it does for a route that nobody serves. Check routes.delete.")
-    unreached = [tried for tried in attempts if tried.reply.status in guard.beside_the_point]
-    problems += [
-        f"{tried.request.capitalize()} got {tried.reply}, not {guard.wanted}."
-        for tried in attempts
-        if tried not in unreached and not guard.refused_by(tried.reply)
-    ]
-    if unreached and not problems:
-        return unknown(f"It refused {unreached[0].request} for another reason: {unreached[0].reply}.")
-    return failed_if_any(
-        problems, f"Answered {listed(tried.reply for tried in attempts)}, and nothing was lost."
-    )
+def _refuses(guard: Guard, history: History) -> Iterator[Outcome]:
+    for tried in (requests := history.some(GuardTried, guard=guard.id)):
+        if tried.missing:
+            yield Violation(f"Lost through {tried.request}: {listed(tried.missing)}.")
+        if tried.reply.status == 405:
+            yield Doubt("DSH answered 405, as it does for a route that nobody serves. Check routes.delete.")
+        elif tried.reply.status in guard.inconclusive:
+            yield Doubt(f"It refused {tried.request} for another reason: {tried.reply}.")
+        elif not guard.refused_by(tried.reply):
+            yield Violation(f"{tried.request.capitalize()} got {tried.reply}, not {guard.wanted}.")
+    if guard.session:
+        yield from unreadable_in(history.some(Scanned, after=requests[-1])[:1])
+    yield Passed(f"Answered {listed(tried.reply for tried in requests)}, and nothing was lost.")
+
+
+def _case(guard: Guard) -> Case:
+    plan: list[Operation] = [TryGuard(guard.id)]
+    if name := guard.session:
+        plan = [*saved(name, guard.id), baseline(name), *plan, Scan(f"after {guard.subject}")]
+    expected = f"The plugin answers {guard.subject} with {guard.wanted}, and removes nothing."
+    check = Check(guard.id, expected, [partial(_refuses, guard)])
+    return Case(f"try {guard.subject}", plan, [check], standalone=True)
+
+
+CASES = [_case(guard) for guard in GUARDS]

@@ -1,117 +1,109 @@
-"""`partial.*`: a delete that cannot finish is reported, and shown, as one that did not."""
+"""`partial.*`: a delete that cannot finish is reported, and shown, as one that did not.
+
+Each is then finished, by a second delete or by a restart, and the general rules hold the session to be gone.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal
 
-from ....checks.check import Check, Result, failed_if_any, unknown
-from ....core.case import Case
-from ....core.events import Event
-from ....core.history import History
-from ....core.manifest import Session
-from ....host.host import Host
-from ..dialog import Dialog, Outcome
-from .probes import saved_probe
+from ....cases import (
+    AskService, Case, Check, Delete, Doubt, Event, History, OnSession, Outcome, Passed, Player, Start, Stop,
+    Violation, perform,
+)
+from ..conversation import BY_ROUTE
+from ..dialog import ButtonPressed
+from .steps import baseline, dsh_of, saved
 
-if TYPE_CHECKING:
-    from ..target import Dsh
-
-Fault = Literal["files", "live"]
+READ_ONLY, HELD = "read-only", "held-in-memory"
 
 
-class PartlyDeleted(Event):
-    """`fired` says that the injected fault did keep the log, or the session in memory."""
-
-    fault: Fault
-    session_id: str
-    outcome: Outcome
-    fired: bool
-    log_left: bool
+@dataclass(frozen=True)
+class DeleteReadOnly(OnSession):
+    """Delete while its log folder is read-only and, unless that was called a success, again afterwards."""
 
 
-def cases(dsh: "Dsh") -> list[Case]:
-    return [
-        Case(
-            "delete a session whose folder is read-only",
-            "started",
-            partial(_files, dsh),
-            [FILES],
-            standalone=True,
-        ),
-        Case(
-            "delete a session that the host cannot let go",
-            "started",
-            partial(_live, dsh),
-            [LIVE],
-            standalone=True,
-        ),
-    ]
+@dataclass(frozen=True)
+class DeleteHeld(OnSession):
+    """Delete while the host cannot take it out of memory."""
 
 
-def _files(dsh: "Dsh", run: Host) -> None:
-    probe = saved_probe(dsh, "read-only").session
-    folder = dsh.stores.log_folders(probe.id)[0]
+class ObstacleMet(Event):
+    """What the host had of a session after a delete with something in its way."""
+
+    session: str
+    has_log: bool
+    listed: bool
+
+
+@perform.register
+def _delete_read_only(operation: DeleteReadOnly, player: Player) -> None:
+    session = player.session(operation.session)
+    folder = dsh_of(player).stores.log_folders(session.id)[0]
     mode = folder.stat().st_mode
     folder.chmod(0o500)
     try:
-        _attempt(dsh, probe, "files")
+        _delete(player, session.name)
     finally:
         if folder.exists():
             folder.chmod(mode)
+    if not session.deleted and folder.exists():
+        player.play([Delete(session.name, BY_ROUTE)])
 
 
-def _live(dsh: "Dsh", run: Host) -> None:
-    probe = saved_probe(dsh, "held-in-memory").session
-    dsh.api.probe("hold", probe.id)
+@perform.register
+def _delete_held(operation: DeleteHeld, player: Player) -> None:
+    api, session = dsh_of(player).api, player.session(operation.session)
+    api.probe("hold", session.id)
     try:
-        _attempt(dsh, probe, "live")
+        _delete(player, session.name)
     finally:
-        dsh.api.probe("release", probe.id)
+        api.probe("release", session.id)
 
 
-def _attempt(dsh: "Dsh", probe: Session, fault: Fault) -> None:
-    dialog = Dialog(dsh, probe)
-    outcome = dialog.press(dsh.plugin.settings.labels.confirm)
-    log_left = bool(dsh.stores.log_folders(probe.id))
-    fired = log_left if fault == "files" else probe.id in dsh.api.sessions()
-    dsh.run.record(
-        PartlyDeleted(fault=fault, session_id=probe.id, outcome=outcome, fired=fired, log_left=log_left)
-    )
-    dsh.page.photograph(f"partial-{fault}")
-    dialog.dismiss()
+def _delete(player: Player, name: str) -> None:
+    dsh, id = dsh_of(player), player.session(name).id
+    player.play([Delete(name)])
+    has_log = bool(dsh.stores.log_folders(id))
+    player.host.record(ObstacleMet(session=name, has_log=has_log, listed=id in dsh.api.sessions()))
 
 
-def _judge(evidence: History, fault: Fault) -> Result:
-    attempt = evidence.one(PartlyDeleted, fault=fault)
-    if not attempt.fired:
-        return unknown("The fault did not fire: the delete got past it.")
-    if not attempt.outcome.sent:
-        return unknown("The page sent no delete request.")
-    return failed_if_any(_faults(attempt), f"Reported, and shown as: {attempt.outcome.warning}")
-
-
-def _faults(attempt: PartlyDeleted) -> Iterator[str]:
-    reply = attempt.outcome.sent[-1].reply
-    if attempt.fault == "live":
+def _is_reported(name: str, history: History) -> Iterator[Outcome]:
+    left, pressed = history.one(ObstacleMet, session=name), history.one(ButtonPressed, session=name)
+    if not (left.listed if name == HELD else left.has_log):
+        yield Doubt("The fault did not fire: the delete got past it.")
+        return
+    if not pressed.sent:
+        yield Doubt("The page sent no delete request.")
+        return
+    reply = pressed.sent[-1]
+    if name == HELD:
         if not reply.still_live:
-            yield "The host still has the session, but the reply has neither stillLive nor deferred."
-        if attempt.log_left:
-            yield "The log was left too."
-    elif attempt.session_id in reply.deleted:
-        yield "The log is still there, but the reply lists the session as deleted."
+            yield Violation("The host still has the session, but the reply has neither stillLive nor deferred.")
+        if left.has_log:
+            yield Violation("The log was left too.")
+    elif history.manifest.session(name).id in reply.deleted:
+        yield Violation("The log is still there, but the reply lists the session as deleted.")
     elif reply.status == 200 and not reply.warnings:
-        yield "The log is still there, but the reply has no warning."
-    if not attempt.outcome.warning:
-        yield "The page showed no warning."
+        yield Violation("The log is still there, but the reply has no warning.")
+    if not pressed.warning:
+        yield Violation("The page showed no warning.")
+    yield Passed(f"Reported, and shown as: {pressed.warning}")
 
 
 FILES = Check(
     "partial.files",
     "A log that cannot be removed is left out of `deleted`, and the page warns of it.",
-    partial(_judge, fault="files"),
+    [partial(_is_reported, READ_ONLY)],
 )
 LIVE = Check(
     "partial.live",
     "A session that stays in the host's memory is reported as `stillLive`, and the page warns of it.",
-    partial(_judge, fault="live"),
+    [partial(_is_reported, HELD)],
 )
+_FILES = [*saved(READ_ONLY, FILES.id), baseline(READ_ONLY), DeleteReadOnly(READ_ONLY)]
+_LIVE = [*saved(HELD, LIVE.id), baseline(HELD), DeleteHeld(HELD), Stop(), Start(), AskService()]
+CASES = [
+    Case("delete a session whose folder is read-only", _FILES, [FILES], standalone=True),
+    Case("delete a session that the host cannot let go", _LIVE, [LIVE], "last", standalone=True),
+]

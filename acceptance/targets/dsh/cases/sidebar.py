@@ -2,112 +2,87 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
-from ....checks.check import Check, Result, failed_if_any, listed, unknown
-from ....core.case import Case
-from ....core.errors import Stalled
-from ....core.events import Event
-from ....core.history import History
-from ....core.text import counted
-from ....drivers.base import Conversation
-from ....host.host import Host
-from ....scenarios.talk import delete
-from ..aftermath import PageChanged
+from .... import Stalled
+from ....cases import (
+    Case, Check, Delete, DeleteAnswered, Doubt, Draft, FollowUp, Fork, History, OnSession, Open, Operation, Outcome, Passed, Plant,
+    Player, Say, Sessions, Violation, forked, perform, record_shown, story_checks,
+)
+from ....tools import counted, listed
 from ..dialog import DialogShown
+from ..page import PageRead
 from ..stores import ARCHIVE_MARK
-from .probes import add_subagents, saved_probe
-
-if TYPE_CHECKING:
-    from ..target import Dsh
+from .steps import baseline, dsh_of, saved
 
 RELOAD, RESTART = "a reload", "a restart of the host"
 
 
-class RowsShown(Event):
-    after_what: str
-    deleted: list[str]
-    shown: list[str]
+@dataclass(frozen=True)
+class ReloadPage(Operation):
+    """Load the page afresh, and read all that it shows, with the sidebar unfolded."""
+
+    after: str
 
 
-def cases(dsh: "Dsh") -> list[Case]:
-    checks = [FACTS, ROW, VIEW, DRAFT]
-    return [
-        Case("delete the open session, and reload", "started", partial(_open, dsh), checks, standalone=True),
-        Case("read the sidebar after the restart", "restarted", lambda _: _rows(dsh, RESTART), [ROW_RESTART]),
-        Case("delete the last session", "last", partial(_last, dsh), [BLANK], standalone=True),
-    ]
+@dataclass(frozen=True)
+class DeleteOpen(OnSession):
+    """Stalls unless the session goes."""
+
+    # Archived sessions are no place to move to, so with all others archived this one is the last.
+    as_last: bool = False
 
 
-def _open(dsh: "Dsh", run: Host) -> None:
-    conversation = saved_probe(dsh, "open")
-    # The newest other session is a fork, which the view must pass over.
-    conversation.fork(run.new_session("probe", "open-fork"))
-    add_subagents(dsh, conversation)
-    conversation.draft(run.mark(conversation.session, "draft"))
-    _delete(run, conversation)
-    dsh.page.reload()
-    _rows(dsh, RELOAD)
+@perform.register
+def _reload_page(operation: ReloadPage, player: Player) -> None:
+    since, page, title = player.host.now(), dsh_of(player).page, player.host.control.markers["title"]
+    page.reload()
+    # This shows that the list has loaded, and that a title in it can be read.
+    page.browser.wait_until(lambda: page.rows() and title in page.browser.text(), "the control's title")
+    record_shown(player, f"the page, on {operation.after}", since, page.browser.text())
+    page.screenshot(f"after-{operation.after.split()[1]}")
+    page.record(operation.after)
 
 
-def _last(dsh: "Dsh", run: Host) -> None:
-    """Archived sessions are no place to move to, so with all others archived this one is the last."""
-    conversation = saved_probe(dsh, "last")
-    dsh.page.open(conversation.session.id)
-    settled = [conversation.session.id, *dsh.stores.registry().get(ARCHIVE_MARK, [])]
-    others = [id for id, summary in dsh.api.sessions().items() if id not in settled and not summary.parent]
+@perform.register
+def _delete_open(operation: DeleteOpen, player: Player) -> None:
+    dsh, session = dsh_of(player), player.session(operation.session)
+    dsh.page.open(session.id)
+    spared = [session.id, *dsh.stores.registry().get(ARCHIVE_MARK, [])]
+    ordinary = [id for id, other in dsh.api.sessions().items() if id not in spared and not other.parent]
+    others = ordinary if operation.as_last else []
     try:
         for id in others:
             dsh.api.call("workspace/archiveSession", sessionId=id)
-        _delete(run, conversation)
-        dsh.page.photograph("after-the-last-delete")
+        player.play([Delete(session.name)])
+        dsh.page.screenshot(f"after-the-{session.name}-delete")
     finally:
         for id in others:
             dsh.api.call("workspace/unarchiveSession", sessionId=id)
+    if not session.deleted:
+        answer = player.host.history().one(DeleteAnswered, session=session.name).answer
+        raise Stalled(f"The {session.name} session was not deleted. {answer.text}")
 
 
-def _delete(run: Host, conversation: Conversation) -> None:
-    answer = delete(run, conversation.session, "menu", conversation)
-    if answer.kind != "deleted":
-        raise Stalled(f"The {conversation.session.name} session was not deleted. {answer.text}")
-
-
-def _rows(dsh: "Dsh", after_what: str) -> None:
-    sessions = dsh.run.sessions
-    # The control's row shows that the list has loaded.
-    dsh.page.row(dsh.run.control.id)
-    rows = dsh.page.rows()
-    dsh.page.photograph(f"after-{after_what.split()[1]}")
-    deleted = [session.name for session in sessions if session.deleted]
-    dsh.run.record(
-        RowsShown(after_what=after_what, deleted=deleted, shown=[s.name for s in sessions if s.id in rows])
-    )
-
-
-def _facts(evidence: History) -> Result:
-    dialogs = evidence.some(DialogShown)
-    problems = [problem for dialog in dialogs for problem in _wrong_facts(dialog)]
-    if not problems and not any(
-        dialog.subagents and dialog.stated_subagents is not None for dialog in dialogs
-    ):
-        return unknown("No dialog gave a count of sub-agents in the form that labels.subagents has.")
-    return failed_if_any(
-        problems, f"The count and both paths were right in {counted(len(dialogs), 'dialog')}."
-    )
-
-
-def _wrong_facts(dialog: DialogShown) -> Iterator[str]:
-    if dialog.stated_subagents not in (None, dialog.subagents):
-        yield f"It counts {dialog.stated_subagents} sub-agents for a session that has {dialog.subagents}."
-    if not _names(dialog.text, dialog.workspace):
-        yield "It does not give the working directory."
-    # The contract asks for the storage place, which a folder above the session's own also is.
-    folder = PurePosixPath(dialog.log_folder)
-    places = [*map(str, [folder, *folder.parents[:2]]), f"{folder}/session.v4.jsonl.zstd"]
-    if not any(_names(dialog.text, place) for place in places):
-        yield "It does not give the place where the session is stored."
+def _facts_are_right(history: History) -> Iterator[Outcome]:
+    counts = []
+    for dialog in (dialogs := history.some(DialogShown)):
+        stated, subagents = dialog.stated_subagents, len(history.manifest.family(dialog.session)) - 1
+        counts.append(stated)
+        if stated not in (None, subagents):
+            yield Violation(f"It counts {stated} sub-agents for a session that has {subagents}.")
+        if not _names(dialog.text, dialog.workspace):
+            yield Violation("It does not give the working directory.")
+        # The contract asks for the storage place, which a folder above the session's own also is.
+        folder = PurePosixPath(dialog.log_folder)
+        places = [folder, *folder.parents[:2], folder / "session.v4.jsonl.zstd"]
+        if not any(_names(dialog.text, str(place)) for place in places):
+            yield Violation("It does not give the place where the session is stored.")
+    if not any(counts):
+        yield Doubt("No dialog gave a count of sub-agents in the form that labels.subagents has.")
+    yield Passed(f"The count and both paths were right in {counted(len(dialogs), 'dialog')}.")
 
 
 def _names(text: str, path: str) -> bool:
@@ -115,59 +90,98 @@ def _names(text: str, path: str) -> bool:
     return bool(re.search(rf"{re.escape(path)}/?(?![\w/~-]|\.\w)", text))
 
 
-def _came_back(evidence: History, after_what: str) -> list[str]:
-    rows = evidence.one(RowsShown, after_what=after_what)
-    return [
-        f"The {name} session has a row after {after_what}." for name in rows.deleted if name in rows.shown
-    ]
+def _deletes(history: History) -> Iterator[tuple[PageRead, PageRead, list[str]]]:
+    """The page before and right after each delete in it, and the ids that went, the root's first."""
+    for after in history.some(PageRead, when="after"):
+        ids = [id for member in history.manifest.family(after.session) for id in member.ids]
+        yield history.one(PageRead, when="before", before=after), after, ids
 
 
-def _row(evidence: History) -> Result:
-    changes = evidence.some(PageChanged)
-    stayed = [
-        f"The {change.session} session's row stayed in the sidebar."
-        for change in changes
-        if change.row_stayed
-    ]
-    return failed_if_any(
-        stayed + _came_back(evidence, RELOAD), f"Gone at once, and still gone after {RELOAD}."
-    )
+def _row_vanishes(history: History) -> Iterator[Outcome]:
+    for _, after, ids in _deletes(history):
+        if ids[0] in after.rows:
+            yield Violation(f"The {after.session} session's row stayed in the sidebar.")
 
 
-def _row_after_restart(evidence: History) -> Result:
-    problems = _came_back(evidence, RESTART)
-    if not problems and "root" not in evidence.one(RowsShown, after_what=RESTART).deleted:
-        return unknown("The product never said that it had deleted the root.")
-    return failed_if_any(problems, "No deleted session has a row, and the control has one.")
+def _row_stays_away(after: str, name: str, passed: str, history: History) -> Iterator[Outcome]:
+    sessions = history.derived(Sessions)
+    for read in (reads := history.some(PageRead, when=after)):
+        for session in history.manifest.identified():
+            if session.id in read.rows and sessions.deleted_by(session.name, read.line):
+                yield Violation(f"The {session.name} session has a row after {after}.")
+    if not sessions.deleted_by(name, reads[-1].line):
+        yield Doubt(f"The product never said that it had deleted the {name}.")
+    yield Passed(passed)
 
 
-def _view(evidence: History, *, was_last: bool) -> Result:
+def _view_moves(history: History, *, from_last: bool) -> Iterator[Outcome]:
     # To the contract, a blank session that the page had made earlier is as good as any.
-    right = ("a blank session", "a new blank session" if was_last else "an ordinary session")
-    views = [change.view for change in evidence.some(PageChanged, was_last=was_last)]
-    wrong = [f"After the delete the page showed {view}." for view in views if view not in right]
-    return failed_if_any(wrong, f"It moved to {listed(views)}.")
+    right = ("a blank session", "a new blank session" if from_last else "an ordinary session")
+    for before, after, ids in _deletes(history):
+        unfit, old = [*ids, *before.archived], before.listed
+        if from_last == any(id not in unfit and not s.parent and not s.blank for id, s in old.items()):
+            continue
+        if not (shown := after.listed.get(after.selected or "")):
+            view = "no session"
+        elif shown.parent or after.selected in unfit or shown.cwd != old[ids[0]].cwd:
+            view = "an unfit session"
+        elif shown.blank:
+            view = "a blank session" if after.selected in old else "a new blank session"
+        else:
+            view = "an ordinary session"
+        wrong = Violation(f"After the delete the page showed {view}.")
+        yield Passed(f"It moved to {view}.") if view in right else wrong
 
 
-def _draft(evidence: History) -> Result:
-    changes = evidence.some(PageChanged)
-    left = [f"Local storage still has {listed(change.keys_left)}." for change in changes if change.keys_left]
-    if not left and not any(change.had_draft for change in changes):
-        return unknown("No draft had been in local storage before a delete.")
-    return failed_if_any(left, "The draft was there before, and no key names a deleted session after.")
+def _draft_goes(history: History) -> Iterator[Outcome]:
+    drafted = False
+    for before, after, ids in _deletes(history):
+        drafted |= history.manifest.session(after.session).markers.get("draft") in before.storage_markers
+        if keys := [key for key in after.storage_keys if any(id in key for id in ids)]:
+            yield Violation(f"Local storage still has {listed(keys)}.")
+    if not drafted:
+        yield Doubt("No draft had been in local storage before a delete.")
+    yield Passed("The draft was there before, and no key names a deleted session after.")
 
 
 FACTS = Check(
-    "dialog.facts", "The dialog gives the right sub-agent count, working directory and storage.", _facts
+    "dialog.facts",
+    "The dialog gives the right sub-agent count, working directory and storage.",
+    [_facts_are_right],
 )
-ROW = Check("row.gone", "The row vanishes at once, and stays away after a reload.", _row)
-ROW_RESTART = Check("row.gone.restart", "The row stays away after a restart of the host.", _row_after_restart)
+ROW = Check(
+    "row.gone",
+    "The row vanishes at once, and stays away after a reload.",
+    [_row_vanishes, partial(_row_stays_away, RELOAD, "open", f"Gone at once, and still gone after {RELOAD}.")],
+)
+ROW_RESTART = Check(
+    "row.gone.restart",
+    "The row stays away after a restart of the host.",
+    [partial(_row_stays_away, RESTART, "root", "No deleted session has a row, and the control has one.")],
+)
 VIEW = Check(
     "view.moves",
     "Deleting the open session moves the view to an ordinary one.",
-    partial(_view, was_last=False),
+    [partial(_view_moves, from_last=False)],
 )
 BLANK = Check(
-    "view.blank", "Deleting the last session moves the view to a blank one.", partial(_view, was_last=True)
+    "view.blank",
+    "Deleting the last session moves the view to a blank one.",
+    [partial(_view_moves, from_last=True)],
 )
-DRAFT = Check("draft.gone", "The deleted session's draft and other keys leave local storage.", _draft)
+DRAFT = Check("draft.gone", "The deleted session's draft and other keys leave local storage.", [_draft_goes])
+_OPEN = [
+    # The newest other session is a fork, which the view must pass over.
+    *(Open("open", check=ROW.id), *forked("open", Fork("open", "open-fork", "probe"))),
+    *(Plant("open"), Say("open", "followup"), Draft("open"), baseline("open")),
+    *(DeleteOpen("open"), ReloadPage(RELOAD)),
+]
+_LAST = [*saved("last-one", BLANK.id), baseline("last-one"), DeleteOpen("last-one", as_last=True)]
+# The new session comes first, since a reload empties the page's memory, from which it may send deleted text.
+_RELOAD = [FollowUp("warm"), ReloadPage(RELOAD)]
+CASES = [
+    Case("delete the open session, and reload", _OPEN, [FACTS, ROW, VIEW, DRAFT], standalone=True),
+    Case("talk, and reload the page", _RELOAD, story_checks("screen.forgotten", "wire.forgotten"), "deleted"),
+    Case("read the sidebar after the restart", [ReloadPage(RESTART)], [ROW_RESTART], "restarted"),
+    Case("delete the last session", _LAST, [BLANK], "last", standalone=True),
+]

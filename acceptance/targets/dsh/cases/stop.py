@@ -1,103 +1,76 @@
 """`delete.stop`: a running session goes only after a second, explicit confirmation."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from ....checks.check import Check, Result, failed_if_any, listed
-from ....core.case import Case
-from ....core.events import Event, ModelRequest, Record, Scanned
-from ....core.history import History
-from ....host.host import Host
-from ....host.waiting import wait_until
-from ....model.script import Gate
-from ....run.look import read_records, watch
-from ....scenarios.talk import begin, new_turn, note_deleted
-from ..dialog import STOP_FRAME, Dialog, Outcome
-from .probes import saved_probe
+from .... import Gate
+from ....cases import (
+    AskService, Case, Check, History, ModelRequest, OnSession, Outcome, Passed, Player, Scan, Scanned, TurnStates,
+    Violation, Watch, perform,
+)
+from ....tools import listed, wait_until
+from ..dialog import STOP_FRAME, ButtonPressed, DeleteDialog
+from .steps import baseline, delete_with, dsh_of, saved
 
-if TYPE_CHECKING:
-    from ..target import Dsh
-
-_WATCH = 1.0
+_NAME = "running"
 
 
-class FirstConfirmation(Event):
-    outcome: Outcome
-    still_running: bool
+@dataclass(frozen=True)
+class StopAndDelete(OnSession):
+    """Confirm during a streamed reply, and once more if the dialog asks."""
 
 
-class SecondConfirmation(Event):
-    """`records` are read after the held reply was let go."""
-
-    session: str
-    outcome: Outcome
-    records: list[Record]
-
-
-def cases(dsh: "Dsh") -> list[Case]:
-    return [
-        Case("stop and delete a running session", "started", partial(_play, dsh), [STOP], standalone=True)
-    ]
-
-
-def _play(dsh: "Dsh", run: Host) -> None:
-    conversation, labels = saved_probe(dsh, "running"), dsh.plugin.settings.labels
-    probe, turn = conversation.session, new_turn(run, conversation.session, "held")
+@perform.register
+def _stop_and_delete(operation: StopAndDelete, player: Player) -> None:
+    dsh, session = dsh_of(player), player.session(operation.session)
+    labels, turn = dsh.plugin.settings.labels, player.new_turn(session, "held")
     turn.hold = gate = Gate()
     try:
-        begin(run, conversation, turn)
-        wait_until(gate.reached.is_set, "a streamed reply", run.timeout)
-        dialog = Dialog(dsh, probe)
-        first = dialog.press(labels.confirm)
-        running = dsh.service.turn_states([probe])[0].state == "active"
-        run.record(FirstConfirmation(outcome=first, still_running=running))
-        dsh.page.photograph(STOP_FRAME)
-        if not (first.asks_to_stop and running):
-            return
-        dialog.record(STOP_FRAME)
-        second = dialog.press(labels.stop)
+        player.begin(player.conversation(session.name), turn)
+        wait_until(gate.reached.is_set, "a streamed reply", player.host.timeout)
+        first = delete_with(player, dialog := DeleteDialog(dsh, session), labels.confirm)
+        player.play([AskService((session.name,))])
+        dsh.page.screenshot(STOP_FRAME)
+        if first.asks_to_stop:
+            dialog.record(STOP_FRAME)
+            delete_with(player, dialog, labels.stop)
+        dialog.dismiss()
     finally:
         gate.released.set()
-    if second.answer().kind == "deleted":
-        note_deleted(run, probe)
-    watch(run, _WATCH)
-    run.record(SecondConfirmation(session=probe.name, outcome=second, records=read_records(run, [probe])))
 
 
-def _judge(evidence: History) -> Result:
-    problems = list(_first_faults(evidence.one(FirstConfirmation))) or list(_second_faults(evidence))
-    return failed_if_any(
-        problems, "409 active, with the turn still running. The second confirmation deleted it."
-    )
+def _first_is_refused(history: History) -> Iterator[Outcome]:
+    first = history.some(ButtonPressed, session=_NAME)[0]
+    if any(request.stop_activity for request in first.sent):
+        yield Violation("The page asked to stop the session's work after one confirmation.")
+    elif [str(request) for request in first.sent] != ["409 active"]:
+        yield Violation(f"The first confirmation got {listed(first.sent) or 'no reply'}, not 409 active.")
+    if not first.asks_to_stop:
+        yield Violation("The dialog did not ask for a second confirmation.")
+    turns = history.some(TurnStates, after=first)[0].turns
+    if not any(turn.session == _NAME and turn.state == "active" for turn in turns):
+        yield Violation("The turn did not outlast the first confirmation.")
 
 
-def _first_faults(first: FirstConfirmation) -> Iterator[str]:
-    sent = first.outcome.sent
-    if any(submission.stop_activity for submission in sent):
-        yield "The page asked to stop the session's work after one confirmation."
-    elif [str(submission.reply) for submission in sent] != ["409 active"]:
-        yield f"The first confirmation got {listed(s.reply for s in sent) or 'no reply'}, not 409 active."
-    if not first.still_running:
-        yield "The turn did not outlast the first confirmation."
-    if not first.outcome.asks_to_stop:
-        yield "The dialog did not ask for a second confirmation."
-
-
-def _second_faults(evidence: History) -> Iterator[str]:
-    second = evidence.one(SecondConfirmation)
-    if (answer := second.outcome.answer()).kind != "deleted":
-        yield f"The second confirmation did not delete the session. {answer.text}"
+def _second_deletes(history: History) -> Iterator[Outcome]:
+    first = history.some(ButtonPressed, session=_NAME)[0]
+    second = history.one(ButtonPressed, session=_NAME, after=first)
+    if (answer := second.answer()).kind != "deleted":
+        yield Violation(f"The second confirmation did not delete the session. {answer.text}")
         return
-    later = [record for look in evidence.all(Scanned, after=second) for record in look.records]
-    if left := [record.location for record in second.records + later if record.session == second.session]:
-        yield f"The stopped session still has its {listed(left)}."
-    markers = set(evidence.manifest.session(second.session).markers.values())
-    requests = evidence.all(ModelRequest, after=evidence.one(FirstConfirmation), side=False)
-    if any(markers & set(request.markers) for request in requests):
-        yield "The stopped session went on calling the model."
+    records = [record for scan in history.some(Scanned, after=second) for record in scan.records]
+    if left := [record.location for record in records if record.session == _NAME]:
+        yield Violation(f"The stopped session still has its {listed(left)}.")
+    markers = set(history.manifest.session(_NAME).markers.values())
+    if any(markers & set(request.markers) for request in history.all(ModelRequest, after=first, side=False)):
+        yield Violation("The stopped session went on calling the model.")
+    yield Passed("409 active, with the turn still running. The second confirmation deleted it.")
 
 
 STOP = Check(
-    "delete.stop", "A running session gets 409 active, and goes only on a second confirmation.", _judge
+    "delete.stop",
+    "A running session gets 409 active, and goes only on a second confirmation.",
+    [_first_is_refused, _second_deletes],
 )
+_PLAN = [*saved(_NAME, STOP.id), baseline(_NAME), StopAndDelete(_NAME), Watch(1.0), Scan("after the stop")]
+CASES = [Case("stop and delete a running session", _PLAN, [STOP], standalone=True)]

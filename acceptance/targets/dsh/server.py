@@ -7,10 +7,8 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...core.errors import Stalled
-from ...host.entrypoint import find_program
-from ...host.host import Host
-from ...host.process import Process, free_port
+from ... import Stalled
+from ...tools import Host, Process, find_program, free_port
 from .plugin import STANDIN, Plugin
 from .stores import DSH_HOME
 
@@ -27,7 +25,7 @@ _PATCHES: list[dict[str, object]] = [
 ]
 
 
-class Host:
+class DshServer:
     def __init__(self, run: Host, command: Sequence[str], plugin: Plugin) -> None:
         self._run = run
         self._command = command
