@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from .host.proxy import ProxySettings as ProxySettings
     from .model.dialect import Dialect as Dialect
     from .model.dialect import Tool as Tool
+    from .model.script import Gate as Gate
+    from .model.script import Spawn as Spawn
     from .model.script import Turn as Turn
 
 _PUBLIC = {
@@ -37,7 +39,7 @@ _PUBLIC = {
     ".core.errors": ("NotResumed", "Stalled", "TurnCut", "Unsupported", "UsageError"),
     ".core.events": ("Answer", "DeleteCall", "Receipt", "Record", "TurnState"),
     ".model.dialect": ("Dialect", "Tool"),
-    ".model.script": ("Turn",),
+    ".model.script": ("Gate", "Spawn", "Turn"),
     ".core.manifest": ("Session",),
     ".core.options": ("Options",),
     ".drivers.base": ("Conversation", "Service", "Target"),

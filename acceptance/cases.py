@@ -22,6 +22,9 @@ from .core.operations import (
     AskService,
     Close,
     Delete,
+    Draft,
+    FollowUp,
+    Fork,
     Kill,
     List,
     OnSession,
@@ -38,9 +41,11 @@ from .core.operations import (
 )
 from .core.verdicts import Check, Doubt, Outcome, Passed, Rule, Violation
 from .engine.operations.delete import record_answer, start_deleting
+from .engine.operations.observe import record_shown
 from .engine.player import Player, perform
 from .oracle.checks import story_checks
 from .oracle.rules.presence import unreadable_in
 from .oracle.rules.residue import findings_in, leak
 from .oracle.sessions import Deletion, Sessions
 from .oracle.stored import seen_markers, stored_markers
+from .suites.story import forked

@@ -5,6 +5,7 @@ from .core.manifest import SERVICE_FOLDER
 from .core.text import counted, listed, squeezed
 from .core.user_files import parse_toml, read_text
 from .drivers.base import version_in
+from .host.browser import find_chromium, open_browser, record_screenshot
 from .host.disk import digest
 from .host.entrypoint import find_program
 from .host.frames import record_frame

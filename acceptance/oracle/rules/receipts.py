@@ -58,6 +58,10 @@ def scope_is_right(history: History) -> Iterator[Outcome]:
             yield from [Doubt(f"{prefix}No delete request was sent.", check)] * deletion.plain
             continue
         named, wanted = {id for call in calls for id in call.named}, {s.id for s in deletion.family if s.ids}
+        if not named and deletion.outcome != "deleted":
+            # A service that chooses the descendants itself names them only when it has deleted them.
+            yield from [Doubt(f"{prefix}The delete named no session.", check)] * deletion.plain
+            continue
         problems = [f"It left out {names[id]}." for id in sorted(wanted - named)]
         problems += [f"It also named {names.get(id, id)}." for id in sorted(named - wanted)]
         problems += [

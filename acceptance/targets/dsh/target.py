@@ -5,7 +5,19 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ... import Answer, Conversation, Dialect, NotResumed, Options, Record, Session, Stalled, Target, Tool, Turn
+from ... import (
+    Answer,
+    Conversation,
+    Dialect,
+    NotResumed,
+    Options,
+    Record,
+    Session,
+    Stalled,
+    Target,
+    Tool,
+    Turn,
+)
 from ...cases import Case
 from ...tools import find_chromium
 from .api import DshApi, Rejected

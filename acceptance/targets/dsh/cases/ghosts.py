@@ -5,7 +5,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ....cases import (
-    Case, Check, Event, History, OnSession, Outcome, Passed, Player, Scan, Scanned, Start, Stop, Violation, perform,
+    Case,
+    Check,
+    Event,
+    History,
+    OnSession,
+    Outcome,
+    Passed,
+    Player,
+    Scan,
+    Scanned,
+    Start,
+    Stop,
+    Violation,
+    perform,
 )
 from ....tools import grace_period, listed, poll
 from ..dialog import GHOST_FRAME, ButtonPressed, DeleteDialog

@@ -7,8 +7,22 @@ from functools import partial
 
 from .... import Stalled
 from ....cases import (
-    Case, Check, Doubt, Event, History, Operation, Outcome, Passed, Player, Scan, Scanned, Violation, perform,
-    record_answer, start_deleting, unreadable_in,
+    Case,
+    Check,
+    Doubt,
+    Event,
+    History,
+    Operation,
+    Outcome,
+    Passed,
+    Player,
+    Scan,
+    Scanned,
+    Violation,
+    perform,
+    record_answer,
+    start_deleting,
+    unreadable_in,
 )
 from ....tools import listed
 from ..api import HungUp
@@ -74,7 +88,9 @@ def _no_cookie(player: Player, name: str) -> Iterator[GuardTried]:
 
 
 def _unknown(player: Player, _: str) -> Iterator[GuardTried]:
-    yield GuardTried(request="the delete", reply=dsh_of(player).service.post_delete(f"session-{uuid.uuid4()}"))
+    yield GuardTried(
+        request="the delete", reply=dsh_of(player).service.post_delete(f"session-{uuid.uuid4()}")
+    )
 
 
 def _unsaved(player: Player, _: str) -> Iterator[GuardTried]:
@@ -91,7 +107,10 @@ def _outside(player: Player, _: str) -> Iterator[GuardTried]:
     dsh, sandbox = dsh_of(player), player.host.sandbox
     home, log = dsh.stores.home, "decoy/session.v4.jsonl.zstd"
     decoys = [home / log, home.parent / log, home / "storages" / "decoy.json"]
-    for request, session_id in (("a relative path", "../../decoy"), ("an absolute path", str(home / "decoy"))):
+    for request, session_id in (
+        ("a relative path", "../../decoy"),
+        ("an absolute path", str(home / "decoy")),
+    ):
         for decoy in decoys:
             sandbox.write(decoy, "{}\n")
         reply = dsh.service.post_delete(session_id)

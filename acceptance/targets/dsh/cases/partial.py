@@ -8,8 +8,21 @@ from dataclasses import dataclass
 from functools import partial
 
 from ....cases import (
-    AskService, Case, Check, Delete, Doubt, Event, History, OnSession, Outcome, Passed, Player, Start, Stop,
-    Violation, perform,
+    AskService,
+    Case,
+    Check,
+    Delete,
+    Doubt,
+    Event,
+    History,
+    OnSession,
+    Outcome,
+    Passed,
+    Player,
+    Start,
+    Stop,
+    Violation,
+    perform,
 )
 from ..conversation import BY_ROUTE
 from ..dialog import ButtonPressed
@@ -79,7 +92,9 @@ def _is_reported(name: str, history: History) -> Iterator[Outcome]:
     reply = pressed.sent[-1]
     if name == HELD:
         if not reply.still_live:
-            yield Violation("The host still has the session, but the reply has neither stillLive nor deferred.")
+            yield Violation(
+                "The host still has the session, but the reply has neither stillLive nor deferred."
+            )
         if left.has_log:
             yield Violation("The log was left too.")
     elif history.manifest.session(name).id in reply.deleted:

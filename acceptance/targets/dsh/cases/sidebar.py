@@ -8,8 +8,29 @@ from pathlib import PurePosixPath
 
 from .... import Stalled
 from ....cases import (
-    Case, Check, Delete, DeleteAnswered, Doubt, Draft, FollowUp, Fork, History, OnSession, Open, Operation, Outcome, Passed, Plant,
-    Player, Say, Sessions, Violation, forked, perform, record_shown, story_checks,
+    Case,
+    Check,
+    Delete,
+    DeleteAnswered,
+    Doubt,
+    Draft,
+    FollowUp,
+    Fork,
+    History,
+    OnSession,
+    Open,
+    Operation,
+    Outcome,
+    Passed,
+    Plant,
+    Player,
+    Say,
+    Sessions,
+    Violation,
+    forked,
+    perform,
+    record_shown,
+    story_checks,
 )
 from ....tools import counted, listed
 from ..dialog import DialogShown
@@ -152,7 +173,10 @@ FACTS = Check(
 ROW = Check(
     "row.gone",
     "The row vanishes at once, and stays away after a reload.",
-    [_row_vanishes, partial(_row_stays_away, RELOAD, "open", f"Gone at once, and still gone after {RELOAD}.")],
+    [
+        _row_vanishes,
+        partial(_row_stays_away, RELOAD, "open", f"Gone at once, and still gone after {RELOAD}."),
+    ],
 )
 ROW_RESTART = Check(
     "row.gone.restart",

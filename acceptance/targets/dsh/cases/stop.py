@@ -5,8 +5,21 @@ from dataclasses import dataclass
 
 from .... import Gate
 from ....cases import (
-    AskService, Case, Check, History, ModelRequest, OnSession, Outcome, Passed, Player, Scan, Scanned, TurnStates,
-    Violation, Watch, perform,
+    AskService,
+    Case,
+    Check,
+    History,
+    ModelRequest,
+    OnSession,
+    Outcome,
+    Passed,
+    Player,
+    Scan,
+    Scanned,
+    TurnStates,
+    Violation,
+    Watch,
+    perform,
 )
 from ....tools import listed, wait_until
 from ..dialog import STOP_FRAME, ButtonPressed, DeleteDialog

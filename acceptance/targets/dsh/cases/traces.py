@@ -7,8 +7,30 @@ from dataclasses import dataclass
 
 from .... import Turn
 from ....cases import (
-    AskService, Case, Check, Delete, Doubt, Event, Fork, History, OnSession, Open, Operation, Outcome, Passed, Plant,
-    Player, Say, Scan, Scanned, TurnStates, Violation, Watch, forked, perform, unreadable_in,
+    AskService,
+    Case,
+    Check,
+    Delete,
+    Doubt,
+    Event,
+    Fork,
+    History,
+    OnSession,
+    Open,
+    Operation,
+    Outcome,
+    Passed,
+    Plant,
+    Player,
+    Say,
+    Scan,
+    Scanned,
+    TurnStates,
+    Violation,
+    Watch,
+    forked,
+    perform,
+    unreadable_in,
 )
 from ....tools import digest, listed
 from ..conversation import BY_ROUTE
@@ -108,7 +130,9 @@ DISK = Check(
     local=True,
 )
 MEMORY = Check(
-    "traces.memory", "The running host neither lists nor reads a deleted session.", [_were_deleted, _leave_memory]
+    "traces.memory",
+    "The running host neither lists nor reads a deleted session.",
+    [_were_deleted, _leave_memory],
 )
 NEIGHBOURS = Check(
     "traces.neighbours",
