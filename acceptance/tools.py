@@ -4,6 +4,7 @@ from .core.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, 
 from .core.manifest import SERVICE_FOLDER
 from .core.text import counted, listed, squeezed
 from .core.user_files import parse_toml, read_text
+from .core.validation import NOT_BLANK, TomlTable, shaped, validated
 from .drivers.base import version_in
 from .host.browser import find_chromium, open_browser, record_screenshot
 from .host.disk import digest

@@ -8,53 +8,37 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator
 
 from ... import UsageError
-from ...tools import parse_toml, read_text
+from ...tools import NOT_BLANK, TomlTable, read_text, shaped, validated
 
 STANDIN = Path(str(files("wipecheck.fixtures"))).resolve() / "dsh_plugin"
 _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
 _LARGEST_FILE = 1024 * 1024
 
-
-def _path(route: str) -> str:
-    if not re.fullmatch(r"(/[\w.~@:-]+)+/?", route, re.ASCII):
-        raise ValueError("it must be a path on the host, such as /my-plugin/delete")
-    return route
+_Text = Annotated[str, AfterValidator(str.strip), NOT_BLANK]
+_Route = Annotated[_Text, shaped(r"(?a)(/[\w.~@:-]+)+/?", "a path on the host, such as /my-plugin/delete")]
+_ONE_COUNT = shaped(r"(?s)(?!(.*{count}){2}).*{count}.*", "text with {count} once, where the number stands")
 
 
-def _with_count(label: str) -> str:
-    if label.count("{count}") != 1:
-        raise ValueError("it must hold {count} once, where the number stands")
-    return label
+class Routes(TomlTable):
+    preview: _Route = "/dsh-session-delete.state"
+    delete: _Route = "/dsh-session-delete.delete"
 
 
-Text = Annotated[str, Field(min_length=1)]
-Route = Annotated[str, AfterValidator(_path)]
-
-
-class _SettingsTable(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-
-class Routes(_SettingsTable):
-    preview: Route = "/dsh-session-delete.state"
-    delete: Route = "/dsh-session-delete.delete"
-
-
-class Fields(_SettingsTable):
-    session: Text = "sessionId"
+class Fields(TomlTable):
+    session: _Text = "sessionId"
     # Dots lead into nested objects, as in `error.code`.
-    error: Text = "error"
+    error: _Text = "error"
 
 
-class Labels(_SettingsTable):
-    menu: Text = "Delete session"
-    confirm: Text = "Delete"
-    stop: Text = "Stop and delete"
-    clean: Text = "Clean up"
-    subagents: Annotated[str, AfterValidator(_with_count)] = "Sub-agents: {count}"
+class Labels(TomlTable):
+    menu: _Text = "Delete session"
+    confirm: _Text = "Delete"
+    stop: _Text = "Stop and delete"
+    clean: _Text = "Clean up"
+    subagents: Annotated[_Text, _ONE_COUNT] = "Sub-agents: {count}"
 
     @property
     def subagent_count(self) -> re.Pattern[str]:
@@ -64,13 +48,13 @@ class Labels(_SettingsTable):
         return re.compile(rf"{before}\s*(\d+)" + (rf"\s*{after}" if after else ""))
 
 
-class Selectors(_SettingsTable):
-    dialog: Text = "[role=dialog], [role=alertdialog]"
-    warning: Text = "[role=alert]"
+class Selectors(TomlTable):
+    dialog: _Text = "[role=dialog], [role=alertdialog]"
+    warning: _Text = "[role=alert]"
 
 
-class PluginSettings(_SettingsTable):
-    plugin: str = ""
+class PluginSettings(TomlTable):
+    plugin: Annotated[str, AfterValidator(str.strip)] = ""
     routes: Routes = Routes()
     fields: Fields = Fields()
     labels: Labels = Labels()
@@ -90,7 +74,8 @@ def load_plugin(named: str | None) -> Plugin:
     """`named` is a package's folder, an installed package's name, or a settings file that gives either."""
     settings, base = PluginSettings(plugin=named or str(STANDIN)), Path.cwd()
     if named and named.lower().endswith(".toml"):
-        settings, base = _read_settings(Path(named)), Path(named).absolute().parent
+        path = Path(named)
+        settings, base = validated(PluginSettings, path, _read(path), "Add it."), path.absolute().parent
     folder = _find(settings.plugin or ".", base)
     try:
         package = json.loads(_read(folder / "package.json"))
@@ -117,16 +102,6 @@ def _find(source: str, base: Path) -> Path:
         f"The plugin {source} is neither a folder with a package.json nor an installed package. "
         "Name its folder, or install it first with npm install."
     )
-
-
-def _read_settings(path: Path) -> PluginSettings:
-    try:
-        return PluginSettings.model_validate(parse_toml(path, _read(path)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        why = why.removeprefix("Value error, ")
-        raise UsageError(f"Correct {'.'.join(map(str, first['loc']))} in {path}: {why}.") from None
 
 
 def _read(path: Path) -> str:

@@ -1,125 +1,158 @@
-"""What the planted defects cannot show: evidence that proves nothing is never a pass."""
+"""What the planted defects cannot show: a history that proves nothing is never a pass."""
 
 import pytest
 
-from wipecheck.checks.judge import judge
-from wipecheck.core.events import Record, Scanned
-from wipecheck.targets.dsh.aftermath import PageChanged
+from wipecheck import Record, Session, TurnState
+from wipecheck.cases import Scanned, TurnStates
+from wipecheck.targets.dsh.api import ListedSession
 from wipecheck.targets.dsh.cases import ghosts, guards, partial, sidebar, stop, traces
-from wipecheck.targets.dsh.dialog import DialogShown, Outcome
-from wipecheck.targets.dsh.service import Reply, Submission
+from wipecheck.targets.dsh.dialog import ButtonPressed, DialogShown
+from wipecheck.targets.dsh.page import PageRead
+from wipecheck.targets.dsh.service import DeleteRequest, RouteReply
 from wipecheck.targets.dsh.stores import CACHE, PLACES
 
-GUARDS = {guard.name: guards.check_of(guard) for guard in guards.GUARDS}
-DISK = traces.CHECKS[0]
+CASES = [case for part in (ghosts, guards, partial, sidebar, stop, traces) for case in part.CASES]
+CHECKS = {check.id: check for case in CASES for check in case.checks if not check.open_ended}
 LOG_FOLDER = "/run/.dsh/sessions/--run-work--/session-1"
+SESSIONS = [
+    *(Session(role="probe", name=name, ids=[name], deleted=True) for name in ("pinned", "archived")),
+    Session(role="probe", name="read-only", ids=["read-only"]),
+    Session(role="probe", name="open", ids=["open"], markers={"draft": "unsent"}),
+    Session(role="probe", name="open-child", ids=["open-child"], parent="open"),
+]
 
 
 @pytest.fixture
-def status(history_of):
-    return lambda check, *seen, **mode: judge(check, history_of([], *seen, **mode), strict=False).status
+def status(history_of, results_of):
+    def of(id, *events, **mode):
+        return results_of(history_of(SESSIONS, *events, **mode), CHECKS[id])[id].status
+
+    return of
 
 
-def snapshot(when, places=(), known=()):
-    records = [Record(session="doomed", path="somewhere", location=place) for place in places]
-    return traces.Traces(when=when, doomed=["doomed"], records=records, known=list(known), attachments={})
+def scan(when="later", places=(), **more):
+    records = [Record(session="pinned", path="somewhere", location=place) for place in places]
+    return Scanned(when=when, matches=[], records=records, **more)
 
 
-def look(*places):
-    return Scanned(when="later", matches=[], records=snapshot("", places).records)
+def turns(state):
+    names = ("pinned", "archived")
+    return TurnStates(turns=[TurnState(session=name, turn=name, state=state, status=200) for name in names])
 
 
-@pytest.mark.parametrize(
-    "check",
-    [
-        *GUARDS.values(),
-        *traces.CHECKS,
-        *(stop.STOP, partial.FILES, partial.LIVE, ghosts.CLEANED, ghosts.SWEPT),
-        *(sidebar.FACTS, sidebar.ROW, sidebar.ROW_RESTART, sidebar.VIEW, sidebar.BLANK, sidebar.DRAFT),
-    ],
-    ids=lambda check: check.id,
-)
-def test_no_evidence_is_unknown(status, check):
-    assert status(check) == "unknown"
-
-
-@pytest.mark.parametrize(
-    ("guard", "reply", "lost", "wanted"),
-    [
-        ("unsaved", Reply(status=409, error="unpersisted"), [], "pass"),
-        ("unsaved", Reply(status=409, error="active"), [], "fail"),
-        ("cookie", Reply(status=401), ["its log folder"], "fail"),
-        ("size", Reply(status=None), [], "pass"),
-        ("size", Reply(status=500), [], "fail"),
-        ("size", Reply(status=404), [], "unknown"),
-        ("path", Reply(status=401), [], "unknown"),
-        ("unknown", Reply(status=400), [], "unknown"),
-        ("path", Reply(status=405), [], "unknown"),
-    ],
-)
-def test_a_guard_needs_the_right_refusal_at_no_cost(status, guard, reply, lost, wanted):
-    assert (
-        status(GUARDS[guard], guards.GuardTried(guard=guard, request="it", reply=reply, lost=lost)) == wanted
+def page(when, selected, listed, keys=(), markers=()):
+    return PageRead(
+        when=when,
+        session="open",
+        rows=list(listed),
+        selected=selected,
+        listed={id: ListedSession(**fields) for id, fields in listed.items()},
+        archived=["archived"],
+        storage_keys=list(keys),
+        storage_markers=list(markers),
     )
 
 
-@pytest.mark.parametrize("check", traces.CHECKS, ids=lambda check: check.id)
-def test_traces_that_were_never_there_prove_nothing(status, check):
-    assert status(check, snapshot("before", PLACES[:-1]), snapshot("after")) == "unknown"
+def pressed(**reply):
+    sent = DeleteRequest(session_id="read-only", **reply)
+    return ButtonPressed(session="read-only", sent=[sent], closed=False, asks_to_stop=False, warning="No.")
+
+
+@pytest.mark.parametrize("id", CHECKS)
+def test_an_empty_history_is_unknown(status, id):
+    assert status(id) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("guard", "reply", "missing", "wanted"),
+    [
+        ("guard.unsaved", RouteReply(status=409, error="unpersisted"), [], "pass"),
+        ("guard.unsaved", RouteReply(status=409, error="active"), [], "fail"),
+        ("guard.cookie", RouteReply(status=401), ["its place in the list"], "fail"),
+        ("guard.size", RouteReply(status=None), [], "pass"),
+        ("guard.size", RouteReply(status=500), [], "fail"),
+        ("guard.size", RouteReply(status=404), [], "unknown"),
+        ("guard.path", RouteReply(status=401), [], "unknown"),
+        ("guard.unknown", RouteReply(status=400), [], "unknown"),
+        ("guard.path", RouteReply(status=405), [], "unknown"),
+    ],
+)
+def test_a_guard_needs_the_right_refusal_at_no_cost(status, guard, reply, missing, wanted):
+    tried = guards.GuardTried(guard=guard, request="it", reply=reply, missing=missing)
+    assert status(guard, tried, scan()) == wanted
+
+
+def test_a_guarded_session_has_to_be_scanned_afterwards(status):
+    tried = guards.GuardTried(guard="guard.own", request="it", reply=RouteReply(status=409))
+    assert status("guard.own", scan(), tried) == "unknown"
+
+
+def test_traces_that_were_never_there_prove_nothing(status):
+    after, nothing = scan(traces.AFTER), traces.AttachmentsRead(digests={})
+    assert status("traces.disk", scan(traces.BEFORE, PLACES[:-1]), after) == "unknown"
+    assert status("traces.memory", turns("ended"), turns("absent"), after) == "pass"
+    assert status("traces.memory", turns("absent"), turns("absent"), after) == "unknown"
+    assert status("traces.neighbours", nothing, turns("absent"), after, nothing) == "unknown"
 
 
 def test_a_cache_that_comes_back_much_later_fails(status):
-    clean = [snapshot("before", PLACES), snapshot("after")]
-    assert status(DISK, *clean, look()) == "pass"
-    assert status(DISK, *clean, look(CACHE), look()) == "fail"
-    assert status(DISK, *clean, look(), look(CACHE), verifying=True) == "fail"
+    clean = [scan(traces.BEFORE, PLACES), scan(traces.AFTER)]
+    assert status("traces.disk", *clean, scan()) == "pass"
+    assert status("traces.disk", *clean, scan(places=[CACHE]), scan()) == "fail"
+    assert status("traces.disk", *clean, scan(), scan(places=[CACHE]), verifying=True) == "fail"
 
 
 def test_a_store_that_could_not_be_read_is_not_empty(status):
-    unread = Scanned(when="later", matches=[], records=[], unreadable=[{"path": ".", "reason": "damaged"}])
-    assert status(DISK, snapshot("before", PLACES), snapshot("after"), unread) == "unknown"
+    unread = scan(unreadable=[{"path": ".", "reason": "damaged"}])
+    assert status("traces.disk", scan(traces.BEFORE, PLACES), unread) == "unknown"
 
 
-def test_a_fault_that_did_not_fire_is_unknown(status):
-    sent = Submission(session_id="1", stop_activity=False, ended=True, reply=Reply(status=200, warnings=1))
-    outcome = Outcome(sent=[sent], closed=False, asks_to_stop=False, warning="It went wrong.")
-    attempt = partial.PartlyDeleted(fault="files", session_id="1", outcome=outcome, fired=True, log_left=True)
-    assert status(partial.FILES, attempt) == "pass"
-    assert status(partial.FILES, attempt.model_copy(update={"fired": False})) == "unknown"
+@pytest.mark.parametrize(("has_log", "wanted"), [(True, "pass"), (False, "unknown")])
+def test_a_fault_has_to_fire(status, has_log, wanted):
+    met = partial.ObstacleMet(session="read-only", has_log=has_log, listed=True)
+    assert status("partial.files", pressed(status=200, warnings=1), met) == wanted
 
 
-def test_a_draft_that_was_never_saved_proves_nothing(status):
-    changed = PageChanged(
-        session="1", row_stayed=False, was_last=False, view="no session", had_draft=False, keys_left=[]
-    )
-    assert status(sidebar.DRAFT, changed) == "unknown"
+@pytest.mark.parametrize(
+    ("markers", "keys", "wanted"),
+    [(["unsent"], [], "pass"), ([], [], "unknown"), (["unsent"], ["dsh.sidebar.open-child"], "fail")],
+)
+def test_a_draft_has_to_be_saved_before_and_no_key_left_after(status, markers, keys, wanted):
+    reads = page("before", "open", {"open": {}}, markers=markers), page("after", None, {}, keys)
+    assert status("draft.gone", *reads) == wanted
+
+
+@pytest.mark.parametrize(
+    ("selected", "wanted"),
+    [("other", "pass"), *((id, "fail") for id in ("fork", "archived", "elsewhere", "new", None))],
+)
+def test_the_view_has_to_move_to_an_ordinary_session_of_the_workspace(status, selected, wanted):
+    others = {"other": {}, "fork": {"parentSessionId": "open"}, "archived": {}, "elsewhere": {"cwd": "/x"}}
+    before = page("before", "open", {"open": {}, **others})
+    assert status("view.moves", before, page("after", selected, {**others, "new": {"blank": True}})) == wanted
 
 
 @pytest.mark.parametrize(
     ("text", "stated", "wanted"),
     [
-        (f"/run/work\n{LOG_FOLDER}", 2, "pass"),
-        ("In /run/work. Stored under /run/.dsh/sessions/", 2, "pass"),
+        (f"/run/work\n{LOG_FOLDER}", 1, "pass"),
+        ("In /run/work. Stored under /run/.dsh/sessions/", 1, "pass"),
         (f"/run/work\n{LOG_FOLDER}", None, "unknown"),
-        (f"/run/work-2\n{LOG_FOLDER}", 2, "fail"),
-        (f"/run/work\n{LOG_FOLDER}2", 2, "fail"),
+        (f"/run/work\n{LOG_FOLDER}", 0, "fail"),
+        (f"/run/work-2\n{LOG_FOLDER}", 1, "fail"),
+        (f"/run/work\n{LOG_FOLDER}2", 1, "fail"),
     ],
 )
 def test_the_dialog_has_to_give_whole_paths_and_a_count(status, text, stated, wanted):
-    shown = DialogShown(
-        session="1",
-        text=text,
-        stated_subagents=stated,
-        subagents=2,
-        workspace="/run/work",
-        log_folder=LOG_FOLDER,
+    paths = {"workspace": "/run/work", "log_folder": LOG_FOLDER}
+    assert (
+        status("dialog.facts", DialogShown(session="open", text=text, stated_subagents=stated, **paths))
+        == wanted
     )
-    assert status(sidebar.FACTS, shown) == wanted
 
 
 @pytest.mark.parametrize(
     ("code", "kind"), [(409, "refused"), *((c, "undecided") for c in (400, 401, 404, 422))]
 )
 def test_only_a_conflict_is_the_dialogs_refusal(code, kind):
-    sent = Submission(session_id="s", stop_activity=False, ended=True, reply=Reply(status=code))
-    assert Outcome(sent=[sent], closed=False, asks_to_stop=False, warning="No.").answer().kind == kind
+    assert pressed(status=code).answer().kind == kind

@@ -39,11 +39,12 @@ def test_settings_lie_beside_the_plugin_however_they_were_saved(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"[labels]\nmenue = 'x'", "labels.menue .* no such setting"),
+        (b"[labels]\nmenue = 'x'", "line 2: labels.menue: .* no such key"),
         (b"[labels]\nmenu = ' '", "labels.menu"),
-        (b"[labels]\nsubagents = 'many'", "must hold {count}"),
-        (b"[routes]\ndelete = 'http://127.0.0.1/delete'", "routes.delete .* a path"),
-        (b"[routes]\ndelete = '//127.0.0.1/delete'", "routes.delete .* a path"),
+        (b"[labels]\nsubagents = 'many'", "{count} once"),
+        (b"[labels]\nsubagents = '{count} of {count}'", "{count} once"),
+        (b"[routes]\ndelete = 'http://127.0.0.1/delete'", "routes.delete: .* a path"),
+        (b"[routes]\ndelete = '//127.0.0.1/delete'", "routes.delete: .* a path"),
         (b"plugin = 'absent'", "neither a folder .* nor an installed package"),
         (b"[labels", "not valid TOML"),
         ("plugin = '.'".encode("utf-16"), "not UTF-8"),

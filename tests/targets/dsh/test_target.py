@@ -34,7 +34,8 @@ def whole_run(dsh):
 def test_the_standin_passes_on_the_real_host(whole_run):
     run, _ = whole_run
     others = {id: status for id, status in run.statuses.items() if status != "pass"}
-    assert others == {"delete.replay": "skip", "residue.recoverable": "warn"}, run.stdout
+    skips = dict.fromkeys(["delete.replay", "delete.lookalike"], "skip")
+    assert others == {**skips, "residue.recoverable": "warn"}, run.stdout
     assert run.status == 0
     assert "stand-in for its delete plugin" in run.stdout.splitlines()[0]
 
@@ -53,6 +54,14 @@ def test_screenshots_are_kept_and_nothing_outlives_the_run(whole_run):
     assert not [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
+def test_the_proxy_sees_a_transcript_on_the_pages_websocket(whole_run):
+    run, _ = whole_run
+    [root] = [session for session in run.facts["sessions"] if session["role"] == "root"]
+    events = map(json.loads, (run.directory / "evidence/events.jsonl").read_text().splitlines())
+    messages = [e for e in events if e["event"] == "Exchange" and e["method"] == "WEBSOCKET"]
+    assert any(root["markers"]["reply"] in message["reply_markers"] for message in messages)
+
+
 def test_verify_sees_a_cache_come_back_and_cleanup_removes_it(whole_run, wipecheck):
     run, _ = whole_run
     assert wipecheck("--directory", run.directory, "--verify").status == 0
@@ -68,6 +77,13 @@ def test_verify_sees_a_cache_come_back_and_cleanup_removes_it(whole_run, wipeche
 def test_a_planted_defect_is_caught(dsh):
     run = dsh("--only", "traces.disk", env={"DSH_STANDIN_DEFECT": "cache-rewritten-late"}).finish()
     assert (run.status, run.statuses["traces.disk"]) == (1, "fail")
+
+
+def test_a_title_that_returns_to_the_sidebar_is_seen_on_screen_and_on_the_wire(dsh):
+    run = dsh("--only", "row.gone.restart", env={"DSH_STANDIN_DEFECT": "restored-at-load"}).finish()
+    details = {check["id"]: check["detail"] for check in run.report["checks"] if check["status"] == "fail"}
+    assert "a restart of the host after the delete: root title." in details["screen.forgotten"]
+    assert "/api/session/list after the delete: root title." in details["wire.forgotten"]
 
 
 def test_a_users_package_with_its_own_labels_and_routes(dsh, tmp_path):
