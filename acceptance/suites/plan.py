@@ -39,7 +39,8 @@ def plan_for(capabilities: Capabilities, options: Options, more: Sequence[Case])
         raise UsageError(f"This run has no check {unknown[0]}. Its checks are: {', '.join(sorted(ids))}.")
     wanted = {*options.only, *options.require}
     # Any delete in any case can fail a general check, so for one of those all cases are played.
-    general = {check.id for check in checks if check.open_ended and not check.id.startswith("delete.busy")}
+    shared = [*in_story, *_checks_of(case for case in cases if not case.standalone)]
+    general = {check.id for check in shared if check.open_ended}
     if options.only and not wanted & general:
         chosen = [case for case in cases if wanted & {check.id for check in case.checks}]
         # A check that came along with a chosen case cannot be judged without its other cases.

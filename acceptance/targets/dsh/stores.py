@@ -38,9 +38,6 @@ class DshStores:
             ]
         return found
 
-    def places(self, session: Session) -> list[str]:
-        return [record.location for record in self.records([session])]
-
     def log_folders(self, session_id: str) -> list[Path]:
         return sorted(self.logs.glob(f"*/{session_id}"))
 

@@ -12,7 +12,7 @@ from wipecheck.targets.dsh.service import DeleteRequest, RouteReply
 from wipecheck.targets.dsh.stores import CACHE, PLACES
 
 CASES = [case for part in (ghosts, guards, partial, sidebar, stop, traces) for case in part.CASES]
-CHECKS = {check.id: check for case in CASES for check in case.checks if not check.open_ended}
+CHECKS = {check.id: check for case in CASES for check in case.checks if "forgotten" not in check.id}
 LOG_FOLDER = "/run/.dsh/sessions/--run-work--/session-1"
 SESSIONS = [
     *(Session(role="probe", name=name, ids=[name], deleted=True) for name in ("pinned", "archived")),

@@ -19,6 +19,7 @@ from ....cases import (
     Stop,
     Violation,
     perform,
+    unreadable_in,
 )
 from ....tools import grace_period, listed, poll
 from ..dialog import GHOST_FRAME, ButtonPressed, DeleteDialog
@@ -105,8 +106,11 @@ def _is_swept(history: History) -> Iterator[Outcome]:
     read = history.one(GhostRead, session=_GHOST)
     if read.places:
         yield Violation(f"The ghost still has its {listed(read.places)}.")
-    kept = [r.location for r in history.some(Scanned, after=read)[0].records if r.session == _ORDINARY]
-    if lost := [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]:
+    scan = history.some(Scanned, after=read)[0]
+    kept = [record.location for record in scan.records if record.session == _ORDINARY]
+    if scan.unreadable:
+        yield from unreadable_in([scan])
+    elif lost := [place for place in (LOG, ARCHIVE_MARK, WORKSPACE_ENTRY) if place not in kept]:
         yield Violation(f"An ordinary archived session lost its {listed(lost)}.")
     yield Passed("The ghost went, and an ordinary archived session stayed.")
 

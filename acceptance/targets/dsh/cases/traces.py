@@ -128,6 +128,7 @@ DISK = Check(
     f"These go, also for sub-agents, and stay away: {', '.join(PLACES)}.",
     [_were_deleted, _leave_the_disk],
     local=True,
+    open_ended=True,
 )
 MEMORY = Check(
     "traces.memory",
