@@ -1,8 +1,10 @@
 """The plugin, in pytest sessions of their own."""
 
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import psutil
@@ -124,3 +126,18 @@ def test_workers_that_share_a_runs_items_make_it_once_and_another_run_meanwhile(
     launches = (tmp_path / "launches").read_text().split()
     assert len(launches) == len(set(launches)) == 2
     assert len(list(tmp_path.glob("wipecheck-runs/*/*/report.json"))) == 2
+
+
+@pytest.mark.slow
+def test_a_violation_that_has_no_item_still_fails_the_session(tmp_path):
+    """The agent keeps every prompt in a history file. With --only, no item is `residue.live`."""
+    for name in ("toy", "toy.py", "toy.toml"):
+        shutil.copy(Path(__file__).parent / "released/format-1" / name, tmp_path)
+    target = tmp_path / "toy.toml"
+    target.write_text(target.read_text().replace('"history sqlite"', '"history"'))
+    agent = tmp_path / "toy.py"
+    agent.write_text(agent.read_text().replace('if (STATE / f"{id}.busy").exists():', "if False:"))
+    ended = session(tmp_path, module=DECLARATION.format("['toy.toml'], {'busy': '--only delete.busy'}"))
+    assert {name for name, _ in results(tmp_path)} == {"delete.busy"}
+    assert ended.returncode == 1
+    assert "fail residue.live, which has no item of its own" in ended.stdout

@@ -1,32 +1,36 @@
 """Writes `#` for whatever differs between two runs of the same product, and keeps the rest."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from .manifest import UUID, Manifest
+from .manifest import CASES_FOLDER, UUID, Manifest
 from .text import one_line
 from .verdicts import Finding
 
-VARIES = "#"
+# What a path in a case's own sandbox starts with.
+CASE_PREFIX = re.compile(rf"(?<![\w./-]){CASES_FOLDER}/[^/\s]+/")
 _SHORTEST_VALUE = 6
-
 _SHAPES = re.compile(
     r"(?<!\d)20\d\d[-/]\d\d?[-/]\d\d?(?:[T_ ]\d\d(?:[-:]\d\d){1,2}(?:[-.]\d{3,9}(?![0-9a-f]))?Z?)?(?!\d)"
     r"|\b\d\d:\d\d:\d\d(?:\.\d+)?"
     r"|\b(?:[0-9a-f]{2}/){1,2}[0-9a-f]{16,}"  # a hash, with the folders named after its start
     r"|(?<=\.tmp)[A-Za-z0-9]{6}\b|(?<=\btmp)[a-z0-9_]{8}\b"  # Rust's and Python's temporary files
-    r"|(?<=[-_.])(?=[a-z0-9]{0,5}[A-Z])[A-Za-z0-9]{6}(?=\.\w+$|/|$)"  # mkstemp's, which may look like a word
     r"|\b\d+\.\d+(?= ?m?s\b)"
     r"|\*+"  # a redacted secret; in an entry, it would be a wildcard
 )
+_MKSTEMP = re.compile(r"(?<=[-_.])(?=[a-z0-9]{0,5}[A-Z])[A-Za-z0-9]{6}(?=\.\w+$|/|$)")
 _POSITION = re.compile(r"\b(line|row|byte|page|frame|pid|process) -?\d+")
 _TOKEN = re.compile(r"[A-Za-z0-9]+")
 _HEX = re.compile(r"[0-9a-f]{8,}|(?=.*\d)[0-9a-f]{6,}")
 _WORD = re.compile(r"(?:[A-Z]?[a-z]{1,19}|[A-Z]{1,19}|[A-Z]{2,}[a-z]{3,})(?:[A-Z][a-z]{2,})*(?:Id|ID|DB)?")
 _NUMBERED_WORD = re.compile(r"(?:[A-Z]?[a-z]{1,12}|[A-Z]{1,12})\d{1,3}")
+_LETTERS = re.compile(r"[A-Z]?[a-z]{4,}|[A-Z]{5,}")
+_CONSONANTS = re.compile(r"[^aeiouys]{3}", re.IGNORECASE)
 _SERIES = re.compile(r"#(?:[-_.:]?#)+")
+# In a name that varies anyway, a number is a counter or a part of the time.
+_COUNTER = re.compile(r"(?<=#[-_.])\d\d\d?(?![A-Za-z0-9])")
 _OLD_PAGE = re.compile(r"(?:free space in|free|superseded|journal copy of) page #|WAL frame # \(page #\)")
 _SIDE_FILE = re.compile(r"-(?:wal|journal)$")
 _OFFSET = re.compile(r" and its overflow| › (?:line|byte) #")
@@ -40,11 +44,17 @@ def any_spelling(directory: Path) -> re.Pattern[str]:
 
 class Normalizer:
     def __init__(self, manifest: Manifest, directory: Path) -> None:
-        self._markers = " ".join(manifest.markers())
-        self._directory = any_spelling(directory / "sandbox")
+        self._markers, main = " ".join(manifest.markers()), directory / "sandbox"
+        # The longest first, as one name can be the start of another.
+        cases = sorted({s.sandbox for s in manifest.sessions if s.sandbox}, key=len, reverse=True)
+        sandboxes = [*(main / CASES_FOLDER / name for name in cases), main]
+        self._sandbox = re.compile("|".join(any_spelling(path).pattern for path in sandboxes), re.I)
         keys = [key for s in manifest.sessions for key in (*s.ids, *s.turns, *s.aliases)]
-        self._values = _any_of([str(directory), *manifest.markers(), *filter(_is_made_up, keys)])
-        self.path = cache(self._path)
+        # An id such as `default` is the same in every run, and may be part of any name.
+        made_up = [key for key in keys if len(key) >= (10 if key.isalpha() else _SHORTEST_VALUE)]
+        values = sorted([str(directory), *manifest.markers(), *made_up], key=len, reverse=True)
+        self._values = re.compile("|".join(map(re.escape, values)))
+        self.path = cache(self._general)
 
     def finding(self, finding: Finding) -> tuple[str, str, str]:
         """Its path, location and channel."""
@@ -55,36 +65,42 @@ class Normalizer:
         return path, location, finding.channel
 
     def sentence(self, text: str) -> str:
-        """Short numbers stay, as they are statuses and counts."""
-        words = _POSITION.sub(r"\1 #", self._shapes(text)).split(" ")
-        return " ".join(self._tokens(word, digits=2 if "/" in word else 4) for word in words)
+        return self._general(_POSITION.sub(r"\1 #", text))
 
-    def _path(self, path: str) -> str:
-        """A single digit stays, as it is a schema's version."""
-        return self._tokens(self._shapes(path), digits=2)
+    def _general(self, text: str) -> str:
+        text = self._values.sub("#", self._sandbox.sub("#/sandbox", CASE_PREFIX.sub("", text)))
+        text = _SHAPES.sub("#", UUID.sub("#", one_line(text)))
+        text = _MKSTEMP.sub(lambda name: name[0] if _reads_as_words(name[0], share=1) else "#", text)
+        words = _without_tokens(text, self._varies).split(" ")
+        return " ".join(_SERIES.sub("#", _COUNTER.sub("#", word)) if "/" in word else word for word in words)
 
-    def _shapes(self, text: str) -> str:
-        text = self._values.sub(VARIES, self._directory.sub("#/sandbox", text))
-        return _SHAPES.sub(VARIES, UUID.sub(VARIES, one_line(text)))
-
-    def _tokens(self, text: str, digits: int) -> str:
-        text = _TOKEN.sub(lambda token: VARIES if self._varies(token[0], digits) else token[0], text)
-        return _SERIES.sub(VARIES, text)
-
-    def _varies(self, token: str, digits: int) -> bool:
-        if token.isdigit():
-            return len(token) >= digits
-        if len(token) < _SHORTEST_VALUE:
-            return False
-        if token in self._markers or _HEX.fullmatch(token):
-            return True
-        return not (_WORD.fullmatch(token) or _NUMBERED_WORD.fullmatch(token))
+    def _varies(self, token: str) -> bool:
+        """Short numbers stay, as they are versions, statuses and counts."""
+        in_a_marker = len(token) >= _SHORTEST_VALUE and token in self._markers
+        return in_a_marker or (_may_vary(token, digits=4) and not _reads_as_words(token, share=0.6))
 
 
-def _is_made_up(key: str) -> bool:
-    """An id such as `default` is the same in every run, and may be part of any name."""
-    return len(key) >= (10 if key.isalpha() else _SHORTEST_VALUE)
+def broadened(general: str, digits: int = 4) -> str:
+    """The first release's general form, which had `#` for whatever might vary. For a path, `digits` is 2."""
+
+    def broad(word: str) -> str:
+        return _without_tokens(word, lambda token: _may_vary(token, 2 if "/" in word else digits))
+
+    return " ".join(map(broad, _MKSTEMP.sub("#", general).split(" ")))
 
 
-def _any_of(values: Iterable[str]) -> re.Pattern[str]:
-    return re.compile("|".join(map(re.escape, sorted(values, key=len, reverse=True))))
+def _without_tokens(text: str, varies: Callable[[str], bool]) -> str:
+    return _SERIES.sub("#", _TOKEN.sub(lambda token: "#" if varies(token[0]) else token[0], text))
+
+
+def _may_vary(token: str, digits: int) -> bool:
+    if token.isdigit():
+        return len(token) >= digits
+    is_word = _WORD.fullmatch(token) or _NUMBERED_WORD.fullmatch(token)
+    return len(token) >= _SHORTEST_VALUE and bool(_HEX.fullmatch(token) or not is_word)
+
+
+def _reads_as_words(token: str, share: float) -> bool:
+    """Words that can be pronounced make up this share of it, as in `backupV2x` and `deadbeef`."""
+    words = [word for word in _LETTERS.findall(token) if len(word) > 4 and not _CONSONANTS.search(word)]
+    return len(token) < 16 and sum(map(len, words)) >= share * len(token)

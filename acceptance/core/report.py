@@ -1,6 +1,7 @@
 """`report.json`. Every other form of the results is drawn from it and from the evidence."""
 
 from collections import Counter
+from typing import Literal
 
 from pydantic import BaseModel
 
@@ -13,6 +14,7 @@ from .verdicts import RUN_STOPPED, Finding, Status, Verdict
 
 FORMAT = 2
 _WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "warn", "pass", "skip")
+_SKIP_KINDS = {None: "", "product_lacks": "product lacks it", "not_described": "not described"}
 
 
 class Problem(BaseModel):
@@ -20,22 +22,20 @@ class Problem(BaseModel):
 
     text: str
     general: str
-    accepted: str
+    accepted: str = ""
 
 
 class ReportedFinding(Finding):
     general_path: str
     general_location: str
     general_channel: str
+    # The main session of its check, where that has the same leak. Format 1 has none.
+    general_session: str = ""
     accepted: str = ""
 
     @property
-    def whose(self) -> str:
-        return f"{self.session}.{self.channel}"
-
-    @property
     def general_whose(self) -> str:
-        return f"{self.session}.{self.general_channel}"
+        return f"{self.general_session or self.session}.{self.general_channel}"
 
     @property
     def general_place(self) -> str:
@@ -53,6 +53,24 @@ class CheckResult(BaseModel):
     problems: list[Problem]
     # It saw everything, so what it does not name did not occur.
     conclusive: bool
+    skip: SkipCause | None = None
+
+    @property
+    def label(self) -> str:
+        return f"skip ({_SKIP_KINDS[self.skip]})" if self.skip else self.status
+
+    @property
+    def summary(self) -> str:
+        """The first line of the detail, after the kind of a skip."""
+        return f"[{_SKIP_KINDS[self.skip]}] " * bool(self.skip) + self.detail.partition("\n")[0]
+
+
+class Coverage(BaseModel):
+    kind: Literal["channel", "way"]
+    name: str
+    tested: bool
+    # Why it was not tested. Without a `skip`, the target offers it, and the run did not get that far.
+    reason: str = ""
     skip: SkipCause | None = None
 
 
@@ -79,7 +97,10 @@ class Report(BaseModel):
     format: int = FORMAT
     target: TargetFacts
     verdict: Verdict
+    # --only left checks out.
+    partial: bool = False
     checks: list[CheckResult]
+    coverage: list[Coverage] = []
     findings: list[ReportedFinding]
     leftover_ids: list[LeftoverId]
     unreadable: list[Unread]
@@ -108,7 +129,22 @@ class Report(BaseModel):
     @property
     def tally(self) -> str:
         counts = Counter(check.status for check in self.checks)
-        return ", ".join(f"{counts[status]} {status}" for status in _WORST_FIRST if counts[status])
+        tally = ", ".join(f"{counts[status]} {status}" for status in _WORST_FIRST if counts[status])
+        gaps = sum(not row.tested for row in self.coverage)
+        return tally + f"; {gaps} of {len(self.coverage)} channels and ways not tested" * bool(gaps)
+
+    @property
+    def outcome(self) -> str:
+        return "partial pass" if self.partial and self.verdict == "pass" else self.verdict
+
+    @property
+    def coverage_table(self) -> list[tuple[str, str, str]]:
+        """State, names and reason. What was tested comes first, and what shares a reason shares a row."""
+        rows: dict[tuple[str, str], list[str]] = {}
+        for row in sorted(self.coverage, key=lambda row: (not row.tested, row.skip or "")):
+            state = "tested" if row.tested else _SKIP_KINDS[row.skip] or "not tested"
+            rows.setdefault((state, row.reason), []).append("delete by " * (row.kind == "way") + row.name)
+        return [(state, ", ".join(names), reason) for (state, reason), names in rows.items()]
 
     @property
     def unexplained_unknown(self) -> str:
@@ -128,6 +164,4 @@ class Report(BaseModel):
 
     @property
     def exit_status(self) -> ExitStatus:
-        return {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED, "unknown": ExitStatus.UNKNOWN}[
-            self.verdict
-        ]
+        return {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED}.get(self.verdict, ExitStatus.UNKNOWN)

@@ -12,6 +12,7 @@ from ..core.options import Options
 from ..core.report import LeftoverId, Report, StepTime, Stop
 from ..core.text import one_line
 from ..core.verdicts import Check, Status, verdict
+from .coverage import coverage
 from .judge import judge
 from .known.file import KnownEntry
 from .known.match import Known
@@ -29,25 +30,25 @@ def build_report(
 ) -> Report:
     """`other_ids` are those of checks that --only or --verify left out, which a known file may name."""
     manifest, options = history.manifest, history.manifest.options
-    known, normalizer = Known(entries, manifest.target.name), Normalizer(manifest, directory)
+    known, normalizer = Known(entries, manifest), Normalizer(manifest, directory)
     judged = [result_of(check, found, options, known, normalizer) for check, found in judge(history, checks)]
     results = [result for result, _ in judged]
     statuses: list[Status] = [result.status for result in results]
     scans = history.all(Scanned)
     last_scans = {scan.sandbox: scan for scan in scans}
     stops, steps = ([], []) if history.verifying else (history.all(RunStopped), history.all(StepEnded))
-    notes = [*_notes(history), *known.stale(results)]
-    notes += [f"The known file has no entry for the target {manifest.target.name}."] * known.is_for_others
     report = Report(
         title=one_line(manifest.target.title),
         target=manifest.target,
         verdict=verdict([*statuses, "unknown"] if stops else statuses),
+        partial=bool(options.only),
         checks=results,
+        coverage=coverage(history),
         findings=[finding for _, findings in judged for finding in findings],
         leftover_ids=list(_leftover_ids(manifest, last_scans[MAIN])) if MAIN in last_scans else [],
         unreadable=_unreadable(list(last_scans.values()) if history.verifying else scans),
         stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
-        notes=[*notes, *known.misnamed([*(result.id for result in results), *other_ids])],
+        notes=[*_notes(history), *known.remarks(results, other_ids)],
         isolation=manifest.isolation,
         directory=str(directory),
         command=shlex.join(_command(options)),
@@ -79,7 +80,7 @@ def _notes(history: History) -> Iterator[str]:
     if target.tested_version and target.version not in (target.tested_version, "unknown"):
         yield f"This is {target.name} {target.version}; the tested release is {target.tested_version}."
     if history.manifest.options.only:
-        yield "--only left checks out, so this is no verdict on the product."
+        yield "This run is partial: --only left checks out, so this is no verdict on the product."
     if history.all(Watched, quiet=False) and not history.verifying:
         yield NOT_QUIET
 

@@ -18,13 +18,12 @@ def result_of(
         return violation.severity == "fail" or (violation.severity == "tolerated" and options.strict)
 
     violations = judgement.violations
-    findings = [(_reported(v.finding, check, known, normalizer), fails(v)) for v in violations if v.finding]
-    causes = {normalizer.sentence(v.text): v.text for v in violations if fails(v) and not v.finding}
-    problems = [
-        Problem(text=text, general=general, accepted=known.reason_for_problem(check.id, general, text))
-        for general, text in causes.items()
-    ]
+    findings = [(_reported(v.finding, check, normalizer), fails(v)) for v in violations if v.finding]
+    causes = dict.fromkeys(v.text for v in violations if fails(v) and not v.finding)
+    problems = [Problem(text=text, general=normalizer.sentence(text)) for text in causes]
     reported = [finding for finding, _ in findings]
+    known.accept_problems(check.id, problems)
+    known.accept_findings(check.id, reported)
     failed = any(not p.accepted for p in problems) or any(fatal and not f.accepted for f, fatal in findings)
     status = _status(judgement, failed=failed, required=check.id in options.require)
     result = CheckResult(
@@ -80,14 +79,7 @@ def _places(findings: Sequence[ReportedFinding]) -> Iterator[str]:
     yield from () if leaks else (finding.tolerated for finding in findings)
 
 
-def _reported(finding: Finding, check: Check, known: Known, normalizer: Normalizer) -> ReportedFinding:
+def _reported(finding: Finding, check: Check, normalizer: Normalizer) -> ReportedFinding:
     path, location, channel = normalizer.finding(finding)
-    reported = ReportedFinding(
-        **finding.model_dump(exclude={"check"}),
-        check=check.id,
-        general_path=path,
-        general_location=location,
-        general_channel=channel,
-    )
-    reported.accepted = known.reason_for_finding(reported)
-    return reported
+    fields = finding.model_copy(update={"check": check.id}).model_dump()
+    return ReportedFinding(**fields, general_path=path, general_location=location, general_channel=channel)

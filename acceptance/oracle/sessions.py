@@ -129,3 +129,10 @@ class Sessions:
 
 def is_inherited(channel: str) -> bool:
     return channel.startswith("inherited")
+
+
+def kind_of(session: Session, channel: str) -> str:
+    """A turn's markers are named after its label, which can be any word, `tool` included."""
+    if f"{channel}_reply" in session.markers:
+        return "prompt"
+    return "reply" if channel.endswith("_reply") else channel

@@ -16,7 +16,7 @@ from ..pytest_plugin import CHANNEL, SNAPSHOT_UPDATE, Runs
 from ..runner.planning import plan_of
 from ..runner.registry import load_target
 from .broker import broker_of
-from .launch import Job, Outcome, launch, lost
+from .launch import RED, Job, Outcome, launch, lost
 
 _OURS = ("directory", "verifying", "cleanup", "pause_before_delete")
 
@@ -49,8 +49,18 @@ class RunCollector(pytest.Collector):
             raise self.CollectError(f"{self.name}: {error}") from None
         except click.ClickException as error:
             raise self.CollectError(f"{self.name}: {error.format_message()}") from None
-        for check in checks:
-            yield CheckItem.from_parent(self, name=check.id, run=self)
+        self._ids = [check.id for check in checks]
+        return (CheckItem.from_parent(self, name=id, run=self) for id in self._ids)
+
+    def teardown(self) -> None:
+        """A violation that none of the run's checks claims has no item, so it is an error after the last."""
+        checks = self.outcome["checks"] if "outcome" in vars(self) else {}
+        red = {id: result for id, result in checks.items() if result[0] in RED and id not in self._ids}
+        lines = [
+            f"{status} {id}, which has no item of its own:\n{text}" for id, (status, text) in red.items()
+        ]
+        if lines:
+            pytest.fail("\n".join(lines), pytrace=False)
 
     @cached_property
     def outcome(self) -> Outcome:

@@ -13,7 +13,7 @@ from ..core.report import Report
 from ..core.text import log_line, log_lines
 from ..report.explain import explanation
 
-_RED = ("fail", "unknown")
+RED = ("fail", "unknown")
 _KEPT = ("*.json", "*.html", "*.xml", "*.md", "*.toml", "evidence/**/*")
 
 
@@ -82,9 +82,13 @@ def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> Outcom
     stop = log_lines(f"The run stopped. {report.stopped.reason}") if report.stopped else []
     checks: dict[str, tuple[str, str]] = {}
     for check in report.checks:
-        lines = [*explanation(report, check), *stop] if check.status in _RED else log_lines(check.detail)
+        lines = (
+            [*explanation(report, check), *stop]
+            if check.status in RED
+            else log_lines(check.summary if check.skip else check.detail)
+        )
         checks[check.id] = (check.status, "\n".join(lines))
-    summary = [f"{report.title}: {report.verdict} ({report.tally})", *report.notes]
+    summary = [f"{report.title}: {report.outcome} ({report.tally})", *report.notes]
     headline = "\n  ".join(map(log_line, summary))
     return Outcome(error=log_line(report.unexplained_unknown), headline=headline, checks=checks, files=files)
 

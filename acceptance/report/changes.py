@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ..core.causes import names_cause
+from ..core.normalize import broadened
 from ..core.report import CheckResult, Report
 
 Kind = Literal["new", "undecided", "fixed", "unchanged"]
@@ -33,7 +35,8 @@ def changes(old: Report, new: Report) -> Iterator[Change]:
     for id in later | earlier:
         before, after = earlier.get(id), later.get(id)
         was, now = _parts(old, before), _parts(new, after)
-        statuses = (before.status if before else "not run", after.status if after else "not run")
+        if old.format != new.format:
+            was, now = _in_one_form(was, now, id)
         conclusive = after is not None and after.conclusive
         # What the later run did not see to the end was not fixed.
         groups: dict[Kind, set[Part]] = {
@@ -42,12 +45,22 @@ def changes(old: Report, new: Report) -> Iterator[Change]:
             "unchanged": was & now,
         }
         kinds = {kind for kind, parts in groups.items() if parts}
-        if not conclusive and not set(statuses) <= {"skip", "not run"}:
+        if not conclusive and any(check and check.status != "skip" for check in (before, after)):
             kinds.add("undecided")
-        if not kinds:
-            kinds.add("unchanged")
-        for kind in kinds:
-            yield Change(kind, id, *statuses, sorted(groups.get(kind, ())))
+        was_label, label = (check.label if check else "not run" for check in (before, after))
+        for kind in kinds or {"unchanged"}:
+            yield Change(kind, id, was_label, label, sorted(groups.get(kind, ())))
+
+
+def _in_one_form(was: set[Part], now: set[Part], check: str) -> tuple[set[Part], set[Part]]:
+    """Format 1 wrote `#` for more, and joined several causes in one sentence."""
+    was, now = ({Part(broadened(part.what), part.whose) for part in parts} for parts in (was, now))
+
+    def split(parts: set[Part], others: set[Part]) -> set[Part]:
+        named = {p: [o for o in others if not p.whose and names_cause(p.what, o.what, check)] for p in parts}
+        return {cause for part in parts for cause in named[part] or [part]}
+
+    return split(was, now), split(now, was)
 
 
 def _parts(report: Report, check: CheckResult | None) -> set[Part]:

@@ -1,6 +1,4 @@
-"""One check's result in full, as plain text."""
-
-from collections.abc import Iterator
+"""The results as plain text."""
 
 from ..core.leaks import leaks
 from ..core.report import CheckResult, Report
@@ -11,19 +9,19 @@ _MOST_LEAKS = 20
 
 def explanation(report: Report, check: CheckResult) -> list[str]:
     """Lines that are safe to print."""
-    return list(map(log_line, _lines(report, check)))
-
-
-def _lines(report: Report, check: CheckResult) -> Iterator[str]:
-    yield f"Expected: {check.expected}"
-    yield from log_lines(f"Seen:     {check.detail}")
+    lines = [f"Expected: {check.expected}", *log_lines(f"Seen:     {check.detail}")]
     found = leaks(report.findings_of(check))
     for leak in found[:_MOST_LEAKS]:
         first = leak.findings[0]
-        yield f"  {leak.place}{' [known]' if first.accepted else ' [tolerated]' if first.tolerated else ''}"
-        yield f"    {leak.whose} ({leak.when})"
+        excuse = " [known]" if first.accepted else " [tolerated]" if first.tolerated else ""
+        lines += [f"  {leak.place}{excuse}", f"    {leak.whose} ({leak.when})"]
     if len(found) > _MOST_LEAKS:
-        yield f"  and {len(found) - _MOST_LEAKS} more in the report"
-    if lines := check.evidence:
-        shown = ", ".join(map(str, lines)) if len(lines) <= 6 else f"{lines[0]} to {lines[-1]}"
-        yield f"Evidence: evidence/events.jsonl, line{'s' * (len(lines) > 1)} {shown}"
+        lines.append(f"  and {len(found) - _MOST_LEAKS} more in the report")
+    if read := check.evidence:
+        shown = ", ".join(map(str, read)) if len(read) <= 6 else f"{read[0]} to {read[-1]}"
+        lines.append(f"Evidence: evidence/events.jsonl, line{'s' * (len(read) > 1)} {shown}")
+    return list(map(log_line, lines))
+
+
+def coverage_lines(report: Report) -> list[str]:
+    return [f"  {state:<17} {names}{f': {why}' * bool(why)}" for state, names, why in report.coverage_table]

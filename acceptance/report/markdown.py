@@ -8,6 +8,7 @@ from ..core.leaks import leaks
 from ..core.normalize import any_spelling
 from ..core.report import CheckResult, Report
 from ..core.text import one_line, printable, shortened
+from .explain import coverage_lines
 
 _MOST_CHECKS = 12
 _MOST_LEAKS = 8
@@ -23,13 +24,15 @@ def as_markdown(report: Report) -> str:
         return f"{fence}text\n{text}\n{fence}"
 
     title = one_line(_without_local_paths(report.title, Path(report.directory))).replace("`", "'")
-    parts = [f"### `{title}`", f"**Verdict: {report.verdict}** ({report.tally})"]
+    parts = [f"### `{title}`", f"**Verdict: {report.outcome}** ({report.tally})"]
     if report.stopped:
         parts += ["The run stopped:", block(shortened(report.stopped.reason, _MOST_CHARACTERS))]
     for check in report.troubles[:_MOST_CHECKS]:
         parts += [f"**{check.status}** `{check.id}`", block("\n".join(_lines(report, check)))]
     if rest := report.troubles[_MOST_CHECKS:]:
         parts.append("Also: " + ", ".join(f"{check.status} `{check.id}`" for check in rest))
+    skips = [f"  {check.label}: {check.id}" for check in report.checks if check.status == "skip"]
+    parts += ["Coverage:", block("\n".join([*coverage_lines(report), *skips]))]
     parts += ["To reproduce:", block(report.command), block("\n".join(report.remarks))]
     return "\n\n".join(parts) + "\n"
 

@@ -1,7 +1,8 @@
 import pytest
 
-from wipecheck.checks.check import Check, failed_if_any, skipped, unknown
+from wipecheck.core.capabilities import Skip
 from wipecheck.core.events import RunStopped, StepEnded, Unread
+from wipecheck.core.verdicts import Check, Doubt, Violation
 
 LOG = ("prompt", "home/logs/{id}.log", "line 3")
 FREED = ("reply", "home/state.db", "free page 3", "recoverable")
@@ -13,7 +14,7 @@ def statuses(report):
 
 
 def failing(*problems):
-    return [Check("toy.check", "It works.", lambda _: failed_if_any(problems, "It works."))]
+    return [Check("toy.check", "It works.", [lambda _: map(Violation, problems)])]
 
 
 def test_the_printed_entries_accept_the_next_run(toy_run):
@@ -69,7 +70,7 @@ def test_a_star_is_the_only_wildcard(toy_run):
 
 
 def test_an_unknown_cannot_be_accepted(toy_run):
-    report = toy_run(checks=[Check("toy.check", "", lambda _: unknown("No reply."))], known=EVERYTHING)
+    report = toy_run(checks=[Check("toy.check", "", [lambda _: [Doubt("No reply.")]])], known=EVERYTHING)
     assert report.verdict == "unknown"
 
 
@@ -103,10 +104,10 @@ def test_a_stale_entry_or_channel_is_pointed_out(toy_run):
     assert toy_run([LOG], known=known).notes == [f"{entry} for root.tool."]
 
 
-@pytest.mark.parametrize("result", [unknown("No reply."), skipped("It has none.")])
+@pytest.mark.parametrize("result", [Doubt("No reply."), Skip("It has none.")])
 def test_an_entry_is_not_stale_when_its_check_reached_no_result(toy_run, result):
     known = toy_run(checks=failing("Bad.")).accepting_entries
-    assert toy_run(checks=[Check("toy.check", "", lambda _: result)], known=known).notes == []
+    assert toy_run(checks=[Check("toy.check", "", [lambda _: [result]])], known=known).notes == []
 
 
 @pytest.mark.slow

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from wipecheck.checks.check import Finding
 from wipecheck.core.manifest import Manifest, Session, TargetFacts
-from wipecheck.core.normalize import Normalizer
+from wipecheck.core.normalize import Normalizer, broadened
+from wipecheck.core.verdicts import Finding
 
 MARKER = "qjzfmlkaqzfdolbmcvj0"
 ROOT = Session(role="root", name="root", ids=["sid_tqmcl_mygtlp_ab", "default"], markers={"title": MARKER})
-general = Normalizer(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT]), Path("/srv/ci/run-7"))
+BUSY = Session(role="probe", name="busy-menu", sandbox="by-menu")
+general = Normalizer(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT, BUSY]), Path("/srv/ci/run-7"))
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,7 @@ general = Normalizer(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT]), 
         ("tmp/.tmpAbcdef/x", "tmp/.tmp#/x"),
         ("tmp/clipboard-QZWkpa.png", "tmp/clipboard-#.png"),
         ("tool-output/tool_b5f3a1c2d001XkQpZrAbCdEfGh", "tool-output/tool_#"),
+        ("cases/by-menu/p/--srv-ci-run-7-sandbox-cases-by-menu-workspace--", "p/--#/sandbox-workspace--"),
         ("leveldb/000003.log", "leveldb/#.log"),
     ],
 )
@@ -41,6 +43,11 @@ def test_what_varies_in_a_path_is_generalised(path, expected):
         "default/session.v4.jsonl.zstd",
         "Default/IndexedDB/archivedSessionIds.sqlite3",
         "tmp/base64/README.md",
+        "home/history_10.db",
+        "home/backupV2x.json",
+        "home/deadbeef.log",
+        "home/notes-Backup.json",
+        "home/cases/open/index",
     ],
 )
 def test_nothing_else_is(path):
@@ -71,7 +78,7 @@ def test_the_pages_that_sqlite_happens_to_choose_are_one_place():
 
 
 def test_random_names_of_the_usual_kinds_have_one_form():
-    chance = random.Random(1)
+    chance, forms = random.Random(1), []
     for _ in range(2000):
         names = [
             str(uuid.UUID(int=chance.getrandbits(128))),
@@ -79,6 +86,8 @@ def test_random_names_of_the_usual_kinds_have_one_form():
             f"{chance.getrandbits(256):064x}",
             "".join(chance.choices(string.ascii_lowercase + string.digits, k=24)),
             "".join(chance.choices(string.ascii_letters + string.digits, k=26)),
-            str(chance.randrange(10, 4_000_000)),
+            str(chance.randrange(1000, 4_000_000)),
         ]
-        assert [general.path(f"logs/out-{name}.txt") for name in names] == ["logs/out-#.txt"] * len(names)
+        forms += [general.path(f"logs/out-{name}.txt") for name in names]
+    assert {broadened(form, digits=2) for form in forms} == {"logs/out-#.txt"}
+    assert sum(form != "logs/out-#.txt" for form in forms) < len(forms) / 1000

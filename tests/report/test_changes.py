@@ -1,10 +1,11 @@
 import pytest
 from click.testing import CliRunner
 
-from wipecheck.checks.check import Check, failed, passed, skipped, unknown
 from wipecheck.commands.compare import command
+from wipecheck.core.capabilities import Skip
 from wipecheck.core.errors import UsageError
 from wipecheck.core.events import Unread
+from wipecheck.core.verdicts import Check, Doubt, Passed, Violation
 from wipecheck.report.changes import changes
 
 LOG = ("prompt", "home/logs/{id}.log", "line 3")
@@ -23,7 +24,7 @@ def kinds(old, new, check):
 
 
 def giving(result):
-    return [Check("toy.check", "", lambda _: result)] if result else []
+    return [Check("toy.check", "", [lambda _: [result]])] if result else []
 
 
 def test_findings_are_sorted_into_new_fixed_and_unchanged(toy_run):
@@ -50,16 +51,16 @@ def test_accepting_a_finding_does_not_fix_it(toy_run):
 @pytest.mark.parametrize(
     ("later", "expected", "status"),
     [
-        (passed("Good."), {"fixed"}, 0),
-        (failed("Bad."), {"unchanged"}, 0),
-        (failed("Worse."), {"new", "fixed"}, 1),
-        (unknown("No reply."), {"undecided"}, 3),
-        (skipped("It has none."), {"undecided"}, 3),
+        (Passed("Good."), {"fixed"}, 0),
+        (Violation("Bad."), {"unchanged"}, 0),
+        (Violation("Worse."), {"new", "fixed"}, 1),
+        (Doubt("No reply."), {"undecided"}, 3),
+        (Skip("It has none."), {"undecided"}, 3),
         (None, {"undecided"}, 3),
     ],
 )
 def test_only_a_result_can_fix_a_failure(toy_run, later, expected, status):
-    old, new = toy_run(checks=giving(failed("Bad."))), toy_run(checks=giving(later))
+    old, new = toy_run(checks=giving(Violation("Bad."))), toy_run(checks=giving(later))
     assert kinds(old, new, "toy.check") == expected
     assert compare(old.directory, new.directory)[0] == status
 
@@ -81,3 +82,14 @@ def test_a_folder_that_is_no_run_is_refused(toy_run, tmp_path, content):
         (tmp_path / "report.json").write_text(content)
     with pytest.raises(UsageError, match=tmp_path.name):
         compare(toy_run().directory, tmp_path)
+
+
+def test_a_format_1_report_is_compared_by_its_broad_names_and_joined_sentences(toy_run):
+    def sent(*whose):
+        return [Check("toy.check", "", [lambda _: [Violation(f"Sent: {each}.") for each in whose]])]
+
+    old = toy_run([("prompt", "home/history_10.db")], checks=sent("root prompt, root reply"))
+    old.format, old.findings[0].general_path = 1, "home/history_#.db"
+    same = toy_run([("prompt", "home/history_10.db")], checks=sent("root prompt", "root reply"))
+    assert {change.kind for change in changes(old, same)} == {"unchanged"}
+    assert kinds(old, toy_run(checks=sent("root reply", "root tool")), "toy.check") == {"new", "unchanged"}

@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from wipecheck.checks.check import Check, failed
-from wipecheck.core.events import Exchange, Frame, Recording, RunStopped
-from wipecheck.core.history import Event
+from wipecheck.core.events import Event, Exchange, Frame, Recording, RunStopped
+from wipecheck.core.verdicts import Check, Violation
 
 HOSTILE = "</pre></title><script>window.owned=1</script><img src=x onerror='window.owned=1'>"
 LOG = ("prompt", "home/logs/{id}.log")
@@ -105,7 +104,7 @@ def test_whatever_a_target_said_stays_text(toy_run, opened):
         Frame(name="menu", text=HOSTILE, baseline="Yes", baseline_path="", diff=["-Yes", f"+{HOSTILE}"]),
         Novelty(said=HOSTILE),
         RunStopped(reason=HOSTILE, screen=HOSTILE),
-        checks=[Check("toy.check", "", lambda _: failed(f"{HOSTILE}\n{HOSTILE}"))],
+        checks=[Check("toy.check", "", [lambda _: [Violation(f"{HOSTILE}\n{HOSTILE}")]])],
         version=HOSTILE,
         files=files,
     )

@@ -1,74 +1,108 @@
 """Which entry accepts a finding or a problem, and which entries nothing needed."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from functools import cache
 
-from ...core.report import CheckResult, ReportedFinding
+from ...core.causes import names_cause
+from ...core.manifest import Manifest
+from ...core.normalize import CASE_PREFIX, broadened
+from ...core.report import CheckResult, Problem, ReportedFinding
 from ...core.text import one_line
+from .aliases import Aliases
 from .file import KnownEntry
+
+# What a delete during a turn leaves is reported under its own check, and again by the general rules.
+_LEFT_BY_TURN = re.compile(
+    r"During [^:]+: the (?:turn wrote to|deleted session is still recorded in) (.+?)(?: after the delete)?\."
+)
+_RECORDED = re.compile(r"The (\S+) is still recorded in (.+)\.")
 
 
 class Known:
-    def __init__(self, entries: Sequence[KnownEntry], target: str) -> None:
-        self._entries = [entry for entry in entries if _fits(entry.target.lower(), target.lower())]
-        self._for_others = [entry for entry in entries if not _fits(entry.target.lower(), target.lower())]
-        self._target = target
-        self.is_for_others = bool(entries) and not self._entries
+    """It fills in `accepted`. Where the main session has the same leak, that becomes the general form."""
+
+    def __init__(self, entries: Sequence[KnownEntry], manifest: Manifest) -> None:
+        self._manifest, self._target = manifest, manifest.target.name
+        self._entries = [entry for entry in entries if _fits(entry.target.lower(), self._target.lower())]
+        self._for_others = [e for e in entries if not _fits(e.target.lower(), self._target.lower())]
         # For each entry that was needed: which of its channels were.
         self._used: dict[KnownEntry, set[str]] = {}
-        self._of_check = cache(lambda check: [e for e in self._entries if _fits(e.check, check)])
+        # For a session and a place: why its own check accepts that a turn left it there.
+        self._left_by_turn: dict[tuple[str, ...], str] = {}
 
-    def reason_for_finding(self, finding: ReportedFinding) -> str:
-        reasons = []
-        for entry in self._of_check(finding.check):
-            if (
-                _fits(entry.kind, finding.kind)
-                and _fits(entry.path, finding.general_path, finding.path)
-                and _fits(entry.location, finding.general_location, finding.location)
-                and (channels := {channel for channel in entry.channels if _fits(channel, finding.whose)})
-            ):
-                self._used.setdefault(entry, set()).update(channels)
-                reasons.append(entry.reason)
-        return next(iter(reasons), "")
+    def accept_problems(self, check: str, problems: Sequence[Problem]) -> None:
+        aliases, seen = Aliases(self._manifest, check), {problem.general for problem in problems}
+        entries = [entry for entry in self._entries if entry.problem and _fits(entry.check, check)]
+        broad = Counter(map(broadened, {form for text in seen for form in aliases.of_sentence(text)}))
+        for problem in problems:
+            forms = aliases.of_sentence(problem.general)
+            texts = [problem.general, *forms, one_line(CASE_PREFIX.sub("", problem.text))]
+            texts += [broadened(form) for form in forms if broad[broadened(form)] == 1]
+            problem.general = next((form for form in forms if form in seen), problem.general)
+            for entry in entries:
+                if any(_fits(entry.problem, t) or names_cause(entry.problem, t, check) for t in texts):
+                    self._use(entry, problem, set())
+            if left := _LEFT_BY_TURN.fullmatch(problem.text):
+                own = (session.name for session in self._manifest.sessions if session.check == check)
+                self._left_by_turn |= {(name, left[1]): problem.accepted for name in own if problem.accepted}
+            elif record := _RECORDED.fullmatch(problem.text):
+                problem.accepted = problem.accepted or self._left_by_turn.get(record.groups(), "")
 
-    def reason_for_problem(self, check: str, general: str, text: str) -> str:
-        entries = [
-            e for e in self._of_check(check) if e.problem and _fits(e.problem, general, one_line(text))
-        ]
-        self._used |= {entry: set() for entry in entries}
-        return entries[0].reason if entries else ""
+    def accept_findings(self, check: str, findings: Sequence[ReportedFinding]) -> None:
+        aliases = Aliases(self._manifest, check)
+        entries = [entry for entry in self._entries if _fits(entry.check, check)]
+        seen = {(f.general_place, f.kind, f.general_whose) for f in findings}
+        broad = Counter(map(_broad, {(f.general_path, f.general_location) for f in findings}))
+        for finding in findings:
+            path, place = CASE_PREFIX.sub("", finding.path), (finding.general_path, finding.general_location)
+            places = [place, (path, finding.location), (finding.path, finding.location)]
+            paths, locations = zip(*places, *[_broad(place)] * (broad[_broad(place)] == 1), strict=True)
+            names = aliases.of_text(finding.session, finding.channel)
+            whose = [f"{finding.session}.{finding.channel}", *names]
+            for entry in (entry for entry in entries if _fits(entry.kind, finding.kind)):
+                channels = {channel for channel in entry.channels if _fits(channel, *whose)}
+                if channels and _fits(entry.path, *paths) and _fits(entry.location, *locations):
+                    self._use(entry, finding, channels)
+            finding.accepted = finding.accepted or self._left_by_turn.get((finding.session, path), "")
+            if names and finding.general_channel == "*":
+                finding.general_session = names[1].rpartition(".")[0]
+            elif names:
+                name = next(
+                    (n for n in names[1:] if (finding.general_place, finding.kind, n) in seen), names[0]
+                )
+                finding.general_session, _, finding.general_channel = name.rpartition(".")
 
-    def stale(self, results: Sequence[CheckResult]) -> Iterator[str]:
+    def remarks(self, results: Sequence[CheckResult], other_ids: Sequence[str]) -> Iterator[str]:
         """Only a check that saw everything can tell that something no longer occurs."""
+        ids, told = [*(result.id for result in results), *other_ids], set[str]()
         for entry in self._entries:
             checks = [result for result in results if _fits(entry.check, result.id)]
-            if not checks or not all(check.conclusive for check in checks):
-                continue
-            what = f"The known entry on line {entry.line} ({entry.check}: {entry.problem or entry.path})"
-            if entry not in self._used:
-                yield f"{what} no longer occurs."
-            elif unused := [channel for channel in entry.channels if channel not in self._used[entry]]:
-                yield f"{what} no longer occurs for {', '.join(unused)}."
-
-    def misnamed(self, check_ids: Sequence[str]) -> Iterator[str]:
-        """A remark on each check that entries name and this run does not have, and on a misspelt target."""
-        for check, line in _first_lines((entry.check, entry.line) for entry in self._entries):
-            if not _fits(check, *check_ids):
-                what = f"The known entry on line {line} names the check {check}"
-                yield f"{what}, which this run does not have.{_nearest(check, check_ids)}"
-        for target, line in _first_lines((entry.target, entry.line) for entry in self._for_others):
+            which = f"The known entry on line {entry.line}"
+            unused = [channel for channel in entry.channels if channel not in self._used.get(entry, ())]
+            if not _fits(entry.check, *ids) and entry.check not in told:
+                told.add(entry.check)
+                hint = _nearest(entry.check, ids)
+                yield f"{which} names the check {entry.check}, which this run does not have.{hint}"
+            elif checks and all(c.conclusive for c in checks) and (unused or entry not in self._used):
+                part = f" for {', '.join(unused)}" if entry in self._used else ""
+                yield f"{which} ({entry.check}: {entry.problem or entry.path}) no longer occurs{part}."
+        if self._for_others and not self._entries:
+            yield f"The known file has no entry for the target {self._target}."
+        for target, line in {entry.target: entry.line for entry in reversed(self._for_others)}.items():
             if hint := _nearest(target, [self._target]):
                 yield f"The known entry on line {line} is for the target {target}, so it was not used.{hint}"
 
+    def _use(self, entry: KnownEntry, accepted: Problem | ReportedFinding, channels: set[str]) -> None:
+        self._used.setdefault(entry, set()).update(channels)
+        accepted.accepted = accepted.accepted or entry.reason
 
-def _first_lines(names: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
-    lines: dict[str, int] = {}
-    for name, line in names:
-        lines.setdefault(name, line)
-    return list(lines.items())
+
+def _broad(place: tuple[str, str]) -> tuple[str, str]:
+    """An entry of the first release has this form. It counts only where it stands for a single place."""
+    return broadened(place[0], digits=2), broadened(place[1])
 
 
 def _nearest(name: str, choices: Sequence[str]) -> str:

@@ -1,13 +1,13 @@
 """Where each session's text was before a delete, and where it was afterwards."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from ...core.events import DeleteAnswered, DeleteStarted, Scanned
+from ...core.events import DeleteStarted, Scanned
 from ...core.history import History
-from ...core.manifest import Session
+from ...core.manifest import MAIN, Session
 from ...core.normalize import Normalizer
 from ...core.report import Report
 
@@ -16,93 +16,70 @@ from ...core.report import Report
 class Cell:
     """The channels of one session in one place."""
 
-    to_go: bool
+    state: str
     before: set[str] = field(default_factory=set)
     after: set[str] = field(default_factory=set)
-    live: bool = False
-    # Some of this bystander's text is nowhere any more.
-    lost: bool = False
+
+
+class Grid:
+    def __init__(self, history: History, name: str, bystanders: list[Session], general: Normalizer) -> None:
+        self.to_go = history.manifest.family(name) if name else []
+        self.sessions, self._general = [*self.to_go, *bystanders], general
+        self._rows: dict[str, dict[str, Cell]] = defaultdict(dict)
+        line = min((started.line for started in history.all(DeleteStarted, session=name)), default=math.inf)
+        scans = history.all(Scanned, sandbox=self.to_go[0].sandbox if name else MAIN)
+        before, after = [s for s in scans if s.line < line][-1:], [s for s in scans if s.line > line]
+        self.scanned, self.complete = bool(after), not any(scan.unreadable for scan in after)
+        # Text that came back at any time is a leak, while a bystander has to last to the end.
+        for session in self.to_go:
+            self._follow_deleted(session, before, after)
+        for session in bystanders:
+            self._follow_kept(session, before, after[-1:])
 
     @property
-    def state(self) -> str:
-        if not self.to_go:
-            return "lost" if self.lost else "elsewhere" if self.before - self.after else "kept"
-        return "left" if self.live else "recoverable" if self.after else "gone"
+    def rows(self) -> list[tuple[str, dict[str, Cell]]]:
+        def order(row: tuple[str, dict[str, Cell]]) -> tuple[bool, bool, str]:
+            states = {cell.state for cell in row[1].values()}
+            return states.isdisjoint({"left", "lost"}), "recoverable" not in states, row[0]
+
+        return sorted(self._rows.items(), key=order)
+
+    def _follow_deleted(self, session: Session, before: list[Scanned], after: list[Scanned]) -> None:
+        for cell, channel, _ in self._cells(session, list(session.markers), before, "gone"):
+            cell.before.add(channel)
+        for cell, channel, live in self._cells(session, list(session.markers), after, "gone"):
+            cell.after.add(channel)
+            cell.state = "left" if live or cell.state == "left" else "recoverable"
+
+    def _follow_kept(self, session: Session, before: list[Scanned], after: list[Scanned]) -> None:
+        earlier = list(self._cells(session, list(session.markers), before, "kept"))
+        # What it says after the delete has no "before" to be compared with.
+        later = list(self._cells(session, [channel for _, channel, _ in earlier], after, "kept"))
+        for cell, channel, _ in later:
+            cell.after.add(channel)
+        for cell, channel, _ in earlier:
+            cell.before.add(channel)
+            if channel not in cell.after and cell.state != "lost":
+                cell.state = "elsewhere" if any(channel == other for _, other, _ in later) else "lost"
+
+    def _cells(
+        self, session: Session, channels: Sequence[str], scans: list[Scanned], state: str
+    ) -> Iterator[tuple[Cell, str, bool]]:
+        channel_of = {session.markers[channel]: channel for channel in channels}
+        for match in (match for scan in scans for match in scan.matches if match.marker in channel_of):
+            in_table = match.location.startswith(("table ", "search "))
+            place = self._general.path(match.path) + f" › {match.location.partition(',')[0]}" * in_table
+            cell = self._rows[place].setdefault(session.name, Cell(state))
+            yield cell, channel_of[match.marker], match.kind == "live"
 
 
-@dataclass(frozen=True)
-class Grid:
-    # The deleted session and its sub-agents come first.
-    sessions: list[Session]
-    to_go: set[str]
-    rows: list[tuple[str, dict[str, Cell]]]
-    # There was a look after the delete, and it read everything.
-    looked: bool
-    complete: bool
-
-
-def grids(report: Report, evidence: History, directory: Path) -> list[Grid]:
-    """The root's, then one for each other deleted session that left text."""
-    manifest, looks = evidence.manifest, evidence.all(Scanned)
-    general = Normalizer(manifest, directory)
-    bystanders = [session for session in manifest.sessions if session.role in ("fork", "control")]
-    starts = {started.session: started.line for started in reversed(evidence.all(DeleteStarted))}
-    answered = {answer.session for answer in evidence.all(DeleteAnswered)}
-    leaking = {finding.session for finding in report.findings}
-
-    def grid(family: list[Session], others: list[Session], line: float) -> Grid:
-        own = [look for look in looks if look.sandbox == (family[0].sandbox if family else "")]
-        before = [look for look in own if look.line < line][-1:]
-        after = [look for look in own if look.line > line]
-        return _grid(family, others, before, after, general)
-
-    has_root = any(session.role == "root" for session in manifest.sessions)
-    found = [grid(manifest.family("root") if has_root else [], bystanders, starts.get("root", float("inf")))]
-    for name in sorted(answered & starts.keys() - {"root"}):
+def grids(report: Report, history: History, general: Normalizer) -> list[Grid]:
+    """The root's, then one for each other deleted session that left text which the root did not."""
+    manifest = history.manifest
+    root = next((session.name for session in manifest.sessions if session.role == "root"), "")
+    found = [Grid(history, root, [s for s in manifest.sessions if s.role in ("fork", "control")], general)]
+    leaking = {finding.general_session or finding.session for finding in report.findings}
+    for name in sorted({started.session for started in history.all(DeleteStarted)} - {root}):
         if leaking & {session.name for session in manifest.family(name)}:
-            found.append(grid(manifest.family(name), [], starts[name]))
+            found.append(Grid(history, name, [], general))
     return [each for each in found if each.rows]
-
-
-def _grid(
-    family: list[Session],
-    others: list[Session],
-    before: list[Scanned],
-    after: list[Scanned],
-    general: Normalizer,
-) -> Grid:
-    to_go = {session.name for session in family}
-    rows: dict[str, dict[str, Cell]] = defaultdict(dict)
-
-    def cells(looks: Sequence[Scanned], sessions: list[Session]) -> Iterator[tuple[Cell, str, bool]]:
-        owners = {marker: (s.name, channel) for s in sessions for channel, marker in s.markers.items()}
-        for seen in (seen for look in looks for seen in look.matches if seen.marker in owners):
-            name, channel = owners[seen.marker]
-            table = seen.location.partition(",")[0] if seen.location.startswith(("table ", "search ")) else ""
-            place = general.path(seen.path) + (f" › {table}" if table else "")
-            yield rows[place].setdefault(name, Cell(name in to_go)), channel, seen.kind == "live"
-
-    for cell, channel, _ in cells(before, [*family, *others]):
-        cell.before.add(channel)
-    # What a bystander says after the delete has no "before" to be compared with.
-    earlier = {seen.marker for look in before for seen in look.matches}
-    others = [
-        s.model_copy(update={"markers": {c: marker for c, marker in s.markers.items() if marker in earlier}})
-        for s in others
-    ]
-    # Text that came back at any time is a leak, while a bystander has to last to the end.
-    for cell, channel, live in (*cells(after, family), *cells(after[-1:], others)):
-        cell.after.add(channel)
-        cell.live |= live
-    for session in others:
-        its = [row[session.name] for row in rows.values() if session.name in row]
-        remaining = {channel for cell in its for channel in cell.after}
-        for cell in its:
-            cell.lost = not cell.before <= remaining
-
-    def order(place: str) -> tuple[bool, bool, str]:
-        states = {cell.state for cell in rows[place].values()}
-        return states.isdisjoint({"left", "lost"}), "recoverable" not in states, place
-
-    ordered = [(place, rows[place]) for place in sorted(rows, key=order)]
-    return Grid([*family, *others], to_go, ordered, bool(after), not any(look.unreadable for look in after))

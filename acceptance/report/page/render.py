@@ -9,6 +9,7 @@ from markupsafe import Markup
 from ...core.events import Frame
 from ...core.history import History
 from ...core.leaks import leaks
+from ...core.normalize import Normalizer
 from ...core.report import Report
 from ...core.text import counted, printable
 from ...core.verdicts import RUN_STOPPED
@@ -20,7 +21,7 @@ from .timeline import timeline
 MOST_ROWS = 200
 
 
-def as_html(report: Report, evidence: History, directory: Path, redact: Callable[[str], str]) -> str:
+def as_html(report: Report, history: History, directory: Path, redact: Callable[[str], str]) -> str:
     def as_text(value: object) -> object:
         return value if isinstance(value, Markup) else printable(redact(str(value)))
 
@@ -33,14 +34,14 @@ def as_html(report: Report, evidence: History, directory: Path, redact: Callable
         lstrip_blocks=True,
         optimized=False,
     )
-    steps = timeline(evidence, redact)
-    add_screens(steps, evidence, directory, redact)
-    frames = {(frame.name, frame.text): frame for frame in evidence.all(Frame)}.values()
+    steps = timeline(history, redact)
+    add_screens(steps, history, directory, redact)
+    frames = {(frame.name, frame.text): frame for frame in history.all(Frame)}.values()
     return templates.get_template("report.html").render(
         report=report,
         troubles=report.troubles,
         undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
-        grids=grids(report, evidence, directory),
+        grids=grids(report, history, Normalizer(history.manifest, directory)),
         steps=steps,
         frames=frames,
         leaks=leaks,

@@ -15,7 +15,6 @@ from .timeline import Picture, Step
 # A screen is worth seeing at these events too, since it is often gone by the step's end.
 _MOMENTS = {
     "Frame": "at the confirmation",
-    "BusyAnswered": "at the answer to the delete",
     "DeleteAnswered": "at the answer to the delete",
     "Resumed": "after the attempt to resume",
 }
@@ -23,9 +22,9 @@ _MOMENTS = {
 _COLOURS = re.compile(r"\x1b\[[\d;:]*m")
 
 
-def add_screens(steps: list[Step], evidence: History, directory: Path, redact: Callable[[str], str]) -> None:
+def add_screens(steps: list[Step], history: History, directory: Path, redact: Callable[[str], str]) -> None:
     step_of = {event["line"]: step for step in steps for event in step.events}
-    for recording in evidence.all(Recording):
+    for recording in history.all(Recording):
         path, own = directory / recording.path, step_of[recording.line]
         try:
             if path.suffix == ".png":
@@ -54,7 +53,7 @@ def _add_terminal(steps: list[Step], recording: Recording, path: Path, redact: C
 
 
 def _moments(steps: list[Step], recording: Recording) -> Iterator[tuple[float, str, Step]]:
-    for step in steps:
+    for step in (step for step in steps if step.events[-1].get("sandbox", "") == recording.sandbox):
         # A step's start is known only to the millisecond, so its own events count too.
         overlaps = step.began <= recording.at and recording.started <= step.ended
         if overlaps or step.holds([recording.line]):

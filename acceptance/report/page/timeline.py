@@ -8,7 +8,7 @@ from ...core.history import Entry, History
 from ...core.text import counted, shortened
 
 _LONGEST_TEXT = 400
-_NOT_SHOWN = {"event", "at", "step", "line"}
+_NOT_SHOWN = {"event", "at", "step", "sandbox", "line"}
 
 
 @dataclass
@@ -57,10 +57,10 @@ class Step:
         return not {event["line"] for event in self.events}.isdisjoint(lines)
 
 
-def timeline(evidence: History, redact: Callable[[str], str]) -> list[Step]:
+def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
     steps: list[Step] = []
     waiting: dict[str, list[Entry]] = {}
-    for event in evidence.entries:
+    for event in history.entries:
         if event["event"] == "StepEnded":
             name, at = event["name"], event["at"]
             own = [*waiting.pop(name, []), event]
@@ -72,7 +72,7 @@ def timeline(evidence: History, redact: Callable[[str], str]) -> list[Step]:
     steps.sort(key=lambda step: step.began)
     for name, events in waiting.items():
         steps.append(Step(name or "outside the steps", events[-1]["at"], events[-1]["at"], events))
-    sessions = evidence.manifest.sessions
+    sessions = history.manifest.sessions
     names = {id: f"‹{session.name}›" for session in sessions for id in session.ids}
     names |= {marker: f"‹{s.name} {channel}›" for s in sessions for channel, marker in s.markers.items()}
     for step in steps:
@@ -101,10 +101,16 @@ def _describe(event: Entry) -> str:
         case "ModelRequest":
             return f"{event['route']} carries {', '.join(sorted(event['markers'])) or 'no marker'}"
         case "Scanned":
-            counts = [counted(len(event["matches"]), "sighting"), counted(len(event["records"]), "record")]
+            counts = [counted(len(event["matches"]), "marker"), counted(len(event["records"]), "record")]
             return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
         case "DeleteStarted":
             return f"{event['session']}, by {event['way']}"
+        case "Performed":
+            return f"{event['operation']} {', '.join(str(v) for v in event['arguments'].values() if v)}"
+        case "Shown":
+            return f"{event['program']} shows {', '.join(sorted(event['markers'])) or 'no marker'}"
+        case "Watched":
+            return "the sandbox fell quiet" if event["quiet"] else "files were still changing"
         case "Frame" | "Recording":
             return str(event["name"])
     return "; ".join(
