@@ -208,7 +208,9 @@ def toy_run(tmp_path_factory):
         (path := directory.path.with_name("known.toml")).write_text(known)
         on_disk = story_checks("local.gone", "residue.live", "residue.recoverable")
         report = build_report(run.history(), [*on_disk, *checks], directory.path, read_known(path))
-        for name, text in report_files(report, run.history(), run.secrets.redact):
+        for name, text in report_files(
+            report.redacted(run.secrets.redact), run.history(), run.secrets.redact
+        ):
             directory.write(name, text)
         return report
 

@@ -44,7 +44,7 @@ def any_spelling(directory: Path) -> re.Pattern[str]:
 
 class Normalizer:
     def __init__(self, manifest: Manifest, directory: Path) -> None:
-        self._markers, main = " ".join(manifest.markers()), directory / "sandbox"
+        main = directory / "sandbox"
         # The longest first, as one name can be the start of another.
         cases = sorted({s.sandbox for s in manifest.sessions if s.sandbox}, key=len, reverse=True)
         sandboxes = [*(main / CASES_FOLDER / name for name in cases), main]
@@ -54,6 +54,7 @@ class Normalizer:
         made_up = [key for key in keys if len(key) >= (10 if key.isalpha() else _SHORTEST_VALUE)]
         values = sorted([str(directory), *manifest.markers(), *made_up], key=len, reverse=True)
         self._values = re.compile("|".join(map(re.escape, values)))
+        self._random = " ".join([*manifest.markers(), *filter(UUID.fullmatch, keys)])
         self.path = cache(self._general)
 
     def finding(self, finding: Finding) -> tuple[str, str, str]:
@@ -76,8 +77,11 @@ class Normalizer:
 
     def _varies(self, token: str) -> bool:
         """Short numbers stay, as they are versions, statuses and counts."""
-        in_a_marker = len(token) >= _SHORTEST_VALUE and token in self._markers
-        return in_a_marker or (_may_vary(token, digits=4) and not _reads_as_words(token, share=0.6))
+        if len(token) >= _SHORTEST_VALUE and token in self._random:
+            return True
+        return _may_vary(token, digits=4) and not _reads_as_words(
+            token, 0.75 if _HEX.fullmatch(token) else 0.6
+        )
 
 
 def broadened(general: str, digits: int = 4) -> str:

@@ -1,6 +1,8 @@
 """`report.json`. Every other form of the results is drawn from it and from the evidence."""
 
+import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel
@@ -116,6 +118,10 @@ class Report(BaseModel):
     waited_seconds: float = 0
     # What a known file lacks to accept this run's failures, as TOML.
     accepting_entries: str = ""
+
+    def redacted(self, redact: Callable[[str], str]) -> "Report":
+        """The history is redacted already, but the command line and the target's version are not."""
+        return Report.model_validate(json.loads(redact(json.dumps(self.model_dump(mode="json")))))
 
     def findings_of(self, check: CheckResult) -> list[ReportedFinding]:
         return [finding for finding in self.findings if finding.check == check.id]

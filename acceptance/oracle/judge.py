@@ -80,9 +80,11 @@ def _completed(check: Check, judgement: Judgement, history: History) -> Judgemen
     if judgement.missing:
         judgement.passes.clear()
     undecided = judgement.missing or not (judgement.passes or judgement.violations or judgement.doubts)
+    # A failure may be the first of several, and a known file may accept just that one.
+    cut_short = undecided or any(violation.severity == "fail" for violation in judgement.violations)
     if stalls:
         judgement.doubts = [step.reason for step in stalls]
-    elif stopped and (check.open_ended or undecided) and (judgement.passes or not judgement.skip):
+    elif stopped and (check.open_ended or cut_short) and (judgement.passes or not judgement.skip):
         judgement.doubts = [RUN_STOPPED]
     elif undecided and not judgement.skip:
         judgement.doubts.append(

@@ -1,6 +1,5 @@
 """A run from start to finish: make the directory, play the plan, judge, report."""
 
-import json
 import time
 from pathlib import Path
 
@@ -45,8 +44,7 @@ def execute(options: Options, path: Path | None) -> Report:
     _heed_other_threads(run)
     report = build_report(run.history(), plan.checks, directory.path, known, plan.all_ids)
     report.seconds, report.waited_seconds = round(time.monotonic() - started, 2), round(waiting.seconds, 2)
-    # The history is redacted already, but the command line and the target's version are not.
-    report = Report.model_validate(json.loads(run.secrets.redact(json.dumps(report.model_dump(mode="json")))))
+    report = report.redacted(run.secrets.redact)
     for name, text in report_files(report, run.history(), run.secrets.redact):
         directory.write(name, text)
     echo_json({"stage": {"pass": "passed", "fail": "failed", "unknown": "unknown"}[report.verdict]})
