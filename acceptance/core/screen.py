@@ -35,6 +35,8 @@ class Screen(pyte.Screen):
     def __init__(self, rows: int, columns: int, answer: Callable[[str], None] = lambda _: None) -> None:
         self.scrollback: deque[str] = deque(maxlen=SCROLLBACK_LINES)
         self._main: tuple[dict[int, dict[int, Char]], int, int] | None = None
+        # Every wait reads the rows, far more often than they change.
+        self._rows: list[str] = []
         super().__init__(columns, rows)
         # The last state that the program reported with OSC 7501, such as "state=idle".
         self.status = ""
@@ -43,6 +45,7 @@ class Screen(pyte.Screen):
         self._stream = pyte.Stream(self)
 
     def feed(self, output: str) -> None:
+        self._rows = []
         for piece in self._splitter.feed(output):
             piece = _SAME_AS.get(piece, piece)
             if match := _ALTERNATE.fullmatch(piece):
@@ -63,7 +66,8 @@ class Screen(pyte.Screen):
                     self._stream.feed(piece)
 
     def rows(self) -> list[str]:
-        return [self._row(self.buffer[row]) for row in range(self.lines)]
+        self._rows = self._rows or [self._row(self.buffer[row]) for row in range(self.lines)]
+        return list(self._rows)
 
     def write_process_input(self, data: str) -> None:
         self._answer(data)

@@ -1,14 +1,16 @@
 """Finds sessions' records in the two kinds of store that most products use."""
 
+import hashlib
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.events import Record
 from ..core.manifest import Session
-from ..scan import open_copy
-from ..scan.formats.sqlite.pages import DATABASE_MAGIC
+from ..scan import open_copy, read_without_holes
+from ..scan.formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, MAIN, WAL
 
 
 def is_database(path: Path) -> bool:
@@ -54,12 +56,30 @@ def rows_naming(
     owners = {key: session.name for session in sessions for key in (*session.ids, *session.aliases)}
     found = set()
     for database in databases:
-        with suppress(FileNotFoundError), open_copy(database) as connection:
-            for table, its_columns in tables(connection).items():
-                for column in set(its_columns) & set(columns) if is_record(table) else ():
-                    for (key,) in connection.execute(
-                        f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)}"
-                    ):
-                        if key in owners:
-                            found.add((owners[key], str(database.relative_to(sandbox)), f"table {table}"))
+        with suppress(FileNotFoundError):
+            for table, key in _keys_in(database, _contents_digest(database), frozenset(columns)):
+                if key in owners and is_record(table):
+                    found.add((owners[key], str(database.relative_to(sandbox)), f"table {table}"))
     return [Record(session=name, path=path, location=location) for name, path, location in sorted(found)]
+
+
+@lru_cache(maxsize=64)
+def _keys_in(database: Path, contents: bytes, columns: frozenset[str]) -> list[tuple[str, object]]:
+    """Each table's values in these columns. `contents` spares an unchanged database another copy."""
+    with open_copy(database) as connection:
+        return [
+            (table, key)
+            for table, its_columns in tables(connection).items()
+            for column in columns.intersection(its_columns)
+            for (key,) in connection.execute(f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)}")
+        ]
+
+
+def _contents_digest(database: Path) -> bytes:
+    """Not by times, which a write through a memory map can leave as they were."""
+    digest = hashlib.sha256()
+    for suffix in (MAIN, WAL, JOURNAL):
+        with suppress(FileNotFoundError):
+            data = read_without_holes(Path(f"{database.resolve()}{suffix}"))
+            digest.update(f"{suffix} {len(data)};".encode() + data)
+    return digest.digest()
