@@ -1,6 +1,7 @@
 """`wipecheck compare RUN_A RUN_B`: what was fixed between two runs, and what is new."""
 
 import json
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
@@ -50,8 +51,7 @@ def _show(group: list[Change]) -> None:
         for what, parts in groupby(change.parts, key=lambda part: part.what):
             whose = ", ".join(part.whose for part in parts)
             echo(f"    {one_line(f'{what}: {whose}' if whose else what)}")
-    for status in sorted({change.after for change in quiet}):
-        count = sum(change.after == status for change in quiet)
+    for status, count in sorted(Counter(change.after for change in quiet).items()):
         echo(f"  {counted(count, 'check')}: {status} → {status}")
 
 

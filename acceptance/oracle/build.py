@@ -37,6 +37,8 @@ def build_report(
     scans = history.all(Scanned)
     last_scans = {scan.sandbox: scan for scan in scans}
     stops, steps = ([], []) if history.verifying else (history.all(RunStopped), history.all(StepEnded))
+    judged_scans = last_scans.values() if history.verifying else scans
+    unread = [(run_path(s.sandbox, i.path), i.reason) for s in judged_scans for i in s.unreadable]
     report = Report(
         title=one_line(manifest.target.title),
         target=manifest.target,
@@ -46,7 +48,7 @@ def build_report(
         coverage=coverage(history),
         findings=[finding for _, findings in judged for finding in findings],
         leftover_ids=list(_leftover_ids(manifest, last_scans[MAIN])) if MAIN in last_scans else [],
-        unreadable=_unreadable(list(last_scans.values()) if history.verifying else scans),
+        unreadable=[Unread(path=path, reason=reason) for path, reason in dict.fromkeys(unread)],
         stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
         notes=[*_notes(history), *known.remarks(results, other_ids)],
         isolation=manifest.isolation,
@@ -58,13 +60,6 @@ def build_report(
         result.evidence.clear()
     report.accepting_entries = accepting_entries(report)
     return report
-
-
-def _unreadable(scans: Sequence[Scanned]) -> list[Unread]:
-    distinct = {
-        (run_path(scan.sandbox, item.path), item.reason): None for scan in scans for item in scan.unreadable
-    }
-    return [Unread(path=path, reason=reason) for path, reason in distinct]
 
 
 def _leftover_ids(manifest: Manifest, scan: Scanned) -> Iterator[LeftoverId]:

@@ -1,18 +1,16 @@
 """`summary.md`: short, and safe to paste into a bug report."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from ..core.leaks import leaks
 from ..core.normalize import any_spelling
-from ..core.report import CheckResult, Report
+from ..core.report import Report
 from ..core.text import one_line, printable, shortened
-from .explain import coverage_lines
+from .explain import coverage_lines, explanation
 
 _MOST_CHECKS = 12
-_MOST_LEAKS = 8
-_MOST_CHARACTERS = 1200
+_MOST_LEAKS = 6
+_MOST_CHARACTERS = 3000
 
 
 def as_markdown(report: Report) -> str:
@@ -28,23 +26,14 @@ def as_markdown(report: Report) -> str:
     if report.stopped:
         parts += ["The run stopped:", block(shortened(report.stopped.reason, _MOST_CHARACTERS))]
     for check in report.troubles[:_MOST_CHECKS]:
-        parts += [f"**{check.status}** `{check.id}`", block("\n".join(_lines(report, check)))]
+        told = "\n".join(explanation(report, check, _MOST_LEAKS))
+        parts += [f"**{check.status}** `{check.id}`", block(shortened(told, _MOST_CHARACTERS))]
     if rest := report.troubles[_MOST_CHECKS:]:
         parts.append("Also: " + ", ".join(f"{check.status} `{check.id}`" for check in rest))
     skips = [f"  {check.label}: {check.id}" for check in report.checks if check.status == "skip"]
     parts += ["Coverage:", block("\n".join([*coverage_lines(report), *skips]))]
     parts += ["To reproduce:", block(report.command), block("\n".join(report.remarks))]
     return "\n\n".join(parts) + "\n"
-
-
-def _lines(report: Report, check: CheckResult) -> Iterator[str]:
-    yield f"Expected: {check.expected}"
-    yield f"Seen:     {shortened(check.detail, _MOST_CHARACTERS)}"
-    found = leaks(report.findings_of(check))
-    for leak in found[:_MOST_LEAKS]:
-        yield f"  {leak.findings[0].general_place} ({leak.whose})"
-    if len(found) > _MOST_LEAKS:
-        yield f"  and {len(found) - _MOST_LEAKS} more places"
 
 
 def _without_local_paths(text: str, directory: Path) -> str:

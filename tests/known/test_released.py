@@ -127,6 +127,15 @@ def test_what_an_accepted_turn_left_behind_needs_no_second_entry(occurs):
     assert [bool(each.accepted) for each in (*problems, *findings)] == [occurs, False, occurs, False, False]
 
 
+def test_nor_does_what_it_went_on_sending_to_the_model():
+    text = "During a tool call: the deleted session went on calling the model."
+    entries = known(KnownEntry(1, "delete.busy", "Why.", problem=text))
+    entries.accept_problems("delete.busy", [Problem(text=text, general=text)])
+    problems = [Problem(text=each, general=each) for each in map(SENT.format, ("busy tool", "root prompt"))]
+    entries.accept_problems("model.forgotten", problems)
+    assert [problem.accepted for problem in problems] == ["Why.", ""]
+
+
 @pytest.mark.parametrize(
     ("one", "other", "broad"),
     [

@@ -14,11 +14,15 @@ from ...core.text import one_line
 from .aliases import Aliases
 from .file import KnownEntry
 
-# What a delete during a turn leaves is reported under its own check, and again by the general rules.
+# What a turn does after its delete is reported under its own check, and again by the general rules.
 _LEFT_BY_TURN = re.compile(
-    r"During [^:]+: the (?:turn wrote to|deleted session is still recorded in) (.+?)(?: after the delete)?\."
+    r"During [^:]+: the (?:turn wrote to|deleted session (?:is still recorded in|went on calling)) "
+    r"(?P<place>.+?)(?: after the delete)?\."
 )
-_RECORDED = re.compile(r"The (\S+) is still recorded in (.+)\.")
+_REPEATS = (
+    re.compile(r"The (?P<session>\S+) is still recorded in (?P<place>.+)\."),
+    re.compile(r"Sent to (?P<place>the model) after the delete: (?P<session>\S+) \w+\."),
+)
 
 
 class Known:
@@ -47,9 +51,13 @@ class Known:
                     self._use(entry, problem, set())
             if left := _LEFT_BY_TURN.fullmatch(problem.text):
                 own = (session.name for session in self._manifest.sessions if session.check == check)
-                self._left_by_turn |= {(name, left[1]): problem.accepted for name in own if problem.accepted}
-            elif record := _RECORDED.fullmatch(problem.text):
-                problem.accepted = problem.accepted or self._left_by_turn.get(record.groups(), "")
+                self._left_by_turn |= {
+                    (name, left["place"]): problem.accepted for name in own if problem.accepted
+                }
+            for again in filter(None, (pattern.fullmatch(problem.text) for pattern in _REPEATS)):
+                problem.accepted = problem.accepted or self._left_by_turn.get(
+                    again.group("session", "place"), ""
+                )
 
     def accept_findings(self, check: str, findings: Sequence[ReportedFinding]) -> None:
         aliases = Aliases(self._manifest, check)

@@ -1,6 +1,7 @@
 """The run's steps in order, each with what was observed during it."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from ...core.history import Entry, History
 from ...core.text import counted, shortened
 
 _LONGEST_TEXT = 400
+_WORD = re.compile(r'[^\s",;/]+')
 _NOT_SHOWN = {"event", "at", "step", "sandbox", "line"}
 
 
@@ -78,8 +80,10 @@ def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
     for step in steps:
         # An exchange is logged when it ends, but has the time at which it began.
         for event in sorted((e for e in step.events if e["event"] != "StepEnded"), key=lambda e: e["at"]):
-            text = shortened(redact(_describe(_named(event, names))), _LONGEST_TEXT)
-            row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, _fault(event))
+            # Ids and markers become the names of their sessions and channels.
+            text = _WORD.sub(lambda word: names.get(word[0], word[0]), _describe(event, names))
+            text, fault = shortened(redact(text), _LONGEST_TEXT), event.get("injected", "")
+            row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, fault)
             last = step.rows[-1] if step.rows else None
             if last and (last.kind, last.text, last.fault) == (row.kind, row.text, row.fault):
                 last.times += 1
@@ -88,18 +92,14 @@ def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
     return steps
 
 
-def _fault(event: Entry) -> str:
-    return str(event.get("injected") or "")
-
-
-def _describe(event: Entry) -> str:
+def _describe(event: Entry, names: dict[str, str]) -> str:
     match event["event"]:
         case "Exchange":
-            whose = ", ".join(dict.fromkeys(v for v in event["request"].values() if str(v).startswith("‹")))
+            whose = ", ".join(dict.fromkeys(str(v) for v in event["request"].values() if str(v) in names))
             answer = event["status"] or "no reply"
             return f"{event['sender']}: {event['method']} {event['path']} {whose} → {answer}"
         case "ModelRequest":
-            return f"{event['route']} carries {', '.join(sorted(event['markers'])) or 'no marker'}"
+            return f"{event['route']} carries {', '.join(event['markers']) or 'no marker'}"
         case "Scanned":
             counts = [counted(len(event["matches"]), "marker"), counted(len(event["records"]), "record")]
             return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
@@ -108,7 +108,7 @@ def _describe(event: Entry) -> str:
         case "Performed":
             return f"{event['operation']} {', '.join(str(v) for v in event['arguments'].values() if v)}"
         case "Shown":
-            return f"{event['program']} shows {', '.join(sorted(event['markers'])) or 'no marker'}"
+            return f"{event['program']} shows {', '.join(event['markers']) or 'no marker'}"
         case "Watched":
             return "the sandbox fell quiet" if event["quiet"] else "files were still changing"
         case "Frame" | "Recording":
@@ -118,16 +118,3 @@ def _describe(event: Entry) -> str:
         for key, value in event.items()
         if key not in _NOT_SHOWN
     )
-
-
-def _named(event: Entry, names: dict[str, str]) -> Entry:
-    """Ids and markers become the names of their sessions and channels."""
-
-    def named(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: named(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(named, value))
-        return names.get(value, value) if isinstance(value, str) else value
-
-    return event if event["event"] == "Scanned" else {key: named(value) for key, value in event.items()}
