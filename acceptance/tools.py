@@ -2,6 +2,7 @@
 
 from .core.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, ProxyFault
 from .core.manifest import SERVICE_FOLDER
+from .core.output import echo_json
 from .core.text import counted, listed, squeezed
 from .core.user_files import parse_toml, read_text
 from .core.validation import NOT_BLANK, TomlTable, shaped, validated
@@ -17,4 +18,5 @@ from .host.sandbox import Sandbox
 from .host.stores import files_named, quoted, rows_naming, tables
 from .host.terminal import BACKSPACE, CTRL_C, CTRL_D, DOWN, ENTER, ESCAPE, UP, Terminal
 from .host.waiting import grace_period, poll, wait_until, waiting
+from .model.script import Shell
 from .scan import open_copy

@@ -88,7 +88,7 @@ class TryTurn(OnSession):
     """Submit a prompt that the product may well refuse."""
 
 
-class Reopen(OnSession):
+class Restart(OnSession):
     """Resume it, if it can be, and give the product its chance to repair it or to show it as pending."""
 
 

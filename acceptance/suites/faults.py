@@ -17,10 +17,11 @@ from ..core.faults import (
     LinkTranscript,
     LockDatabase,
     Prepare,
-    Reopen,
+    Restart,
     StaleProcess,
 )
 from ..core.injection import HELD_REPLY, HELD_REQUEST, LOST_REPLY, LOST_REQUEST, ProxyFault
+from ..core.manifest import MAIN
 from ..core.operations import SHORT_WATCH, Delete, OnSession, Operation, Watch
 from ..core.verdicts import Check
 from ..oracle.rules import faults as rules
@@ -48,11 +49,12 @@ def shared_faults(capabilities: Capabilities, own: Sequence[Case]) -> Iterator[C
             yield _skipped(Check(id, "The product's own protocol holds under this fault."), _NO_CASE)
 
 
-def fault_case(title: str, check: Check, operations: Sequence[Operation], sandbox: str) -> Case:
-    """A case that needs no story, for a check from `fault_check`.
+def fault_case(title: str, check: Check, operations: Sequence[Operation], group: str = "") -> Case:
+    """A case for a check from `fault_check`. A group shares a sandbox; with none, it is the main one.
 
-    Example: `fault_case("fill the disk", check, [Prepare(name, check.id), ...], "faults-stores")`.
+    Example: `fault_case("fill the disk", check, [Prepare(name, check.id), ...], "stores")`.
     """
+    sandbox = f"faults-{group}" if group else MAIN
     return Case(f"fault: {title}", operations, [check], "last", sandbox, standalone=True)
 
 
@@ -72,7 +74,7 @@ def undecided_case(id: str, what: str, fault: ProxyFault, *, with_family: bool =
     # A request that never arrived invites a retry, so one gets the time to come.
     linger = [] if fault.reaches_service else [Watch(SHORT_WATCH)]
     plan = [Prepare(name, check.id, with_family), Inject(name, [Delete(name)], fault), *linger]
-    return fault_case(what, check, [*plan, Inspect(name, "fault"), Finish(name)], "faults-proxy")
+    return fault_case(what, check, [*plan, Inspect(name, "fault"), Finish(name)], "proxy")
 
 
 def _at_the_proxy() -> Iterator[Case]:
@@ -97,8 +99,8 @@ def _on_the_machine() -> Iterator[Case]:
     expected = "A second process with the session open cannot bring it back; or the delete is refused."
     name = session_for(check := fault_check("stale_process", expected, rules.stays_as_answered))
     stale = StaleProcess(name, [DeleteFromOutside(name), Inspect(name, "fault")])
-    plan = [Prepare(name, check.id), stale, Reopen(name), Inspect(name, "restart")]
-    yield fault_case("write from a stale process", check, plan, "faults-stores")
+    plan = [Prepare(name, check.id), stale, Restart(name), Inspect(name, "restart")]
+    yield fault_case("write from a stale process", check, plan, "stores")
     yield _crash("store", "at each database's write lock", None)
 
 
@@ -108,17 +110,17 @@ def _in_a_store(id: str, what: str, fault: Fault) -> Case:
     steps = [fault, Inspect(name, "fault"), Finish(name)]
     each = ForEachDatabase(name, check.id, with_family=True, impatient=True, operations=steps)
     plan: list[OnSession] = [each] if isinstance(fault, LockDatabase) else [Prepare(name, check.id), *steps]
-    return fault_case(what, check, plan, "faults-stores")
+    return fault_case(what, check, plan, "stores")
 
 
 def _crash(id: str, where: str, held: ProxyFault | None) -> Case:
     expected = f"Killed {where}, it leaves the session whole, gone, or shown as pending, and can finish."
     check = fault_check(f"crash.{id}", expected, rules.shows_what_is_pending, rules.is_finished)
     name = session_for(check)
-    steps = [Crash(name, held), Reopen(name), Inspect(name, "restart"), Finish(name)]
+    steps = [Crash(name, held), Restart(name), Inspect(name, "restart"), Finish(name)]
     each = ForEachDatabase(name, check.id, with_family=True, operations=steps)
     plan: list[OnSession] = [Prepare(name, check.id), *steps] if held else [each]
-    return fault_case(f"kill it {where}", check, plan, "faults-crashes")
+    return fault_case(f"kill it {where}", check, plan, "crashes")
 
 
 def _skipped(check: Check, skip: Skip) -> Case:

@@ -11,7 +11,7 @@ from ...core.faults import (
     Inspect,
     Prepare,
     Recover,
-    Reopen,
+    Restart,
     StaleProcess,
     TryTurn,
     TurnTried,
@@ -66,7 +66,7 @@ def _try_turn(operation: TryTurn, player: Player) -> None:
 
 
 @perform.register
-def _reopen(operation: Reopen, player: Player) -> None:
+def _restart(operation: Restart, player: Player) -> None:
     player.play([Resume(name := operation.session)])
     if not (pending := _pending(player, name)):
         # Whatever it repairs on resuming is written by the time it has left.

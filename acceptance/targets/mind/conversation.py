@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
 from ... import Answer, Session, Stalled, TerminalConversation, Turn, TurnCut
 from ...cases import Exchange, Player
 from ...tools import BACKSPACE, ENTER, Terminal, squeezed
 from .menu import NumberedMenu
-from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, FORKED, REFUSALS, UNDECIDED
+from .protocol import CHAT_ROUTE, DISABLED, FINAL_STATUSES, FORK_ROUTE, FORKED, RECOVERED, REFUSALS, UNDECIDED
 
 if TYPE_CHECKING:
     from .target import Mind
@@ -62,6 +63,18 @@ class MindConversation(TerminalConversation):
         self.mind.run.save()
         if status != "completed":
             raise TurnCut(f"A turn of the {self.session.name} session ended as {status}.", self.screen())
+
+    def try_turn(self, turn: Turn) -> bool:
+        """A client that had switched sessions would reply too, but under other ids."""
+        terminal, earlier = self.terminal, len(self.session.turns)
+        refused, replied = terminal.watch_for("■"), terminal.watch_for(turn.reply)
+        self.submit(turn.prompt)
+        terminal.wait(lambda: refused() or replied() or not terminal.alive, "a reply or a refusal")
+        if replied():
+            with suppress(TurnCut):
+                self.finish(turn)
+        terminal.settle()
+        return bool(replied()) and len(self.session.turns) > earlier
 
     def draft(self, text: str) -> None:
         self._enter(text)
@@ -119,6 +132,14 @@ class MindConversation(TerminalConversation):
         answered = self.watch_for_answer()
         self.terminal.type(ENTER)
         return answered
+
+    def recover(self, request_id: str) -> Answer:
+        answered, recovered = self.watch_for_answer(), self.terminal.watch_for(RECOVERED)
+        self.submit(f"/delete recover {request_id}")
+        return self.terminal.wait(
+            lambda: Answer(kind="deleted", text=RECOVERED) if recovered() else answered(),
+            "the outcome of the recovery",
+        )
 
     def watch_for_answer(self) -> Callable[[], Answer | None]:
         """A condition for the next outcome of a delete. Mind's only sign of success is to exit with 0."""

@@ -53,6 +53,13 @@ class MindService(Service):
         self.run.note(busy={"status": reply.status, "code": reply.code})
         return _answer(reply, refusal=(409, "session_busy"))
 
+    def deliver(self, session: Session, request_id: str) -> None:
+        """Built from the manifest, so that it can name nothing but this run's own sessions."""
+        descendants = [pair(child) for child in self.run.manifest.family(session.name)[1:] if child.ids]
+        body = {**pair(session), "request_id": request_id, "descendants": descendants}
+        if (reply := self.api.call("POST", DELETE_ROUTE, body=body)).status != 200:
+            raise Stalled(f"The service answered {reply} when the lost request was delivered.")
+
     def delete_unknown(self) -> Answer:
         reply = self.post_delete(unused_identity())
         self.run.note(missing={"status": reply.status, "code": reply.code})

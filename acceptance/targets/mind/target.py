@@ -1,5 +1,6 @@
 """How to configure, start and reach Mind."""
 
+import json
 import os
 import secrets
 import site
@@ -7,20 +8,33 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
-from ... import Answer, NotResumed, Options, ProxySettings, Record, Session, Stalled, Target, Turn, UsageError
+from ... import (
+    Answer,
+    Conversation,
+    NotResumed,
+    Options,
+    ProxySettings,
+    Record,
+    Session,
+    Stalled,
+    Target,
+    Turn,
+    UsageError,
+)
 from ...cases import Case
 from ...tools import Finished, Terminal, grace_period, poll, squeezed, version_in
 from . import cleanup, config, facts, probes, standin, tombstones
 from .api import Api
 from .conversation import MindConversation
 from .exit_summary.cases import exit_summary_cases
+from .faults.cases import fault_cases
+from .faults.operator import operator_cases, refuse_wrong_operator
 from .identities import note_identities
 from .menu import FRAMES
 from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
-from .stores import SUGGESTED_QUERIES, Stores
+from .stores import STATE, SUGGESTED_QUERIES, Stores
 
-_STATE = "home/mind-state"
 # The footer clips a long name. This much of it fits the narrowest terminal that a run uses.
 _SHOWN_OF_MODEL = 24
 _WITH_ANY_MODEL = frozenset({"tool", "spill", "removed_file", "draft"})
@@ -41,7 +55,7 @@ class Mind(Target):
     refuses_busy_delete = True
     frames = FRAMES
     lacks = frozenset({"delete_by_id"})
-    record_globs = (f"{_STATE}/sessions/*", f"{_STATE}/helix/*")
+    record_globs = (f"{STATE}/sessions/*", f"{STATE}/helix/*")
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
@@ -66,7 +80,7 @@ class Mind(Target):
 
     @cached_property
     def stores(self) -> Stores:
-        return Stores(self.run.sandbox.path, self.run.sandbox.path / _STATE)
+        return Stores(self.run.sandbox.path, self.run.sandbox.path / STATE)
 
     @cached_property
     def user(self) -> config.UserConfig:
@@ -78,6 +92,7 @@ class Mind(Target):
         return user
 
     def preflight(self) -> None:
+        refuse_wrong_operator(self.options)
         routes = config.ROUTES[:2] if self.scripted else config.ROUTES
         if self.options.route not in (None, *routes):
             raise UsageError(
@@ -103,7 +118,7 @@ class Mind(Target):
         search += ["."] if "-m" in self.options.entrypoint else []
         return {
             "MIND_HOME": str(self.run.sandbox.home / "mind-config"),
-            "MIND_STATE_HOME": str(self.stores.state),
+            "MINDSTATE_HOME": str(self.stores.state),
             "MIND_NO_UPDATE_CHECK": "1",
             "COLORTERM": "truecolor",
             "TERM_PROGRAM": "WezTerm",
@@ -180,8 +195,11 @@ class Mind(Target):
             terminal.kill()
             raise
 
-    def open(self, session: Session) -> MindConversation:
-        return MindConversation(self, session, self.launch(session.name))
+    def open(self, session: Session, **environment: str) -> MindConversation:
+        return MindConversation(self, session, self.launch(session.name, extra=environment))
+
+    def open_impatient(self, session: Session) -> MindConversation:
+        return self.open(session, MIND_STANDIN_LOCK_TIMEOUT="1")
 
     def is_open(self, session: Session) -> bool:
         return session.name in self.clients and self.clients[session.name].alive
@@ -238,6 +256,19 @@ class Mind(Target):
     def delete_unknown(self) -> Answer:
         return self.service.delete_unknown()
 
+    def pending_request(self, session: Session) -> str:
+        sql = "SELECT request_id, plan FROM session_deletions WHERE NOT completed"
+        plans = self.stores.query("history.db", sql)
+        return next((str(id) for id, plan in plans if json.loads(plan)["root"]["sid"] == session.id), "")
+
+    def deliver(self, session: Session) -> None:
+        if any(turn.state != "absent" for turn in self.service.turn_states([session])):
+            self.service.deliver(session, self.pending_request(session))
+
+    def recover(self, conversation: Conversation, request_id: str) -> Answer:
+        assert isinstance(conversation, MindConversation)
+        return conversation.recover(request_id)
+
     def user_config(self) -> list[Path]:
         return [self.run.decoy if self.scripted else config.user_config_path()]
 
@@ -247,6 +278,7 @@ class Mind(Target):
     def cases(self) -> list[Case]:
         cases = [*facts.CASES, tombstones.CASE, *probes.CASES]
         cases += exit_summary_cases() if self.options.exit_summary else []
+        cases += [*fault_cases(), *operator_cases()] if self.options.faults else []
         return cases
 
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:

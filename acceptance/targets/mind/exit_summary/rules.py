@@ -44,7 +44,7 @@ def summary(history: History, case: str, *, final: bool, status: int = 0) -> Ite
     if exited.usage is None or (exited.usage_after is None and case not in ("deleted", "undecided")):
         yield Doubt("The service gave no usage totals to compare the summary with.")
         return
-    line = _usage_line(exited.usage, final=final)
+    line = usage_line(exited.usage, final=final)
     lines = [line] if line else []
     lines += [] if final else ["■ Remote work may still be running."]
     lines += [ending.format_map(dict(exited)) for ending in _ENDINGS.get(case, _HOW_TO_RESUME)]
@@ -56,7 +56,7 @@ def summary(history: History, case: str, *, final: bool, status: int = 0) -> Ite
     yield Passed(line[2:] if line else "The counts are incomplete, and no usage was printed.")
 
 
-def _usage_line(usage: Totals, *, final: bool) -> str | None:
+def usage_line(usage: Totals, *, final: bool) -> str | None:
     """None where the counts are not reliable, and the client must stay silent."""
     given, cached, output = (usage.get(f"{name}_tokens") for name in ("input", "cached_input", "output"))
     if given is None or cached is None or output is None:
