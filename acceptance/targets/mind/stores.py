@@ -9,6 +9,8 @@ from typing import Any
 from ... import Record, Session
 from ...tools import files_named, open_copy, rows_naming
 
+STATE = "home/mind-state"
+HISTORY_DATABASE = f"{STATE}/history/history.db"
 _IDENTITY_COLUMNS = ("sid", "session_id", "root_session_id", "run_id")
 SUGGESTED_QUERIES = {
     "history.db": "SELECT cid, sid, status, title FROM conversation_session_cursors",
