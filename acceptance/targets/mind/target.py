@@ -118,7 +118,7 @@ class Mind(Target):
         search += ["."] if "-m" in self.options.entrypoint else []
         return {
             "MIND_HOME": str(self.run.sandbox.home / "mind-config"),
-            "MINDSTATE_HOME": str(self.stores.state),
+            "MIND_STATE_HOME": str(self.stores.state),
             "MIND_NO_UPDATE_CHECK": "1",
             "COLORTERM": "truecolor",
             "TERM_PROGRAM": "WezTerm",
