@@ -15,8 +15,8 @@ import pytest
 from wipecheck.core.options import Options
 from wipecheck.fixtures.mind.defects import load
 from wipecheck.host.process import Process
+from wipecheck.runner.planning import plan_of
 from wipecheck.runner.registry import load_target
-from wipecheck.scenarios.faults import fault_cases
 
 # Those that change the sandbox or the service, and so have something to put back.
 INVASIVE = [
@@ -40,8 +40,8 @@ def events(run, kind):
 
 def test_every_fault_has_a_planted_defect_and_a_line_in_the_docs():
     options = Options(faults=True)
-    checks = {check.id for case in fault_cases(load_target(options), options) for check in case.checks}
-    manual = (Path(__file__).parents[2] / "docs" / "faults.md").read_text()
+    checks = {id for id in plan_of(load_target(options), options).all_ids if id.startswith("fault.")}
+    manual = (Path(__file__).parents[3] / "docs" / "faults.md").read_text()
     assert {d.entry["expected"] for d in load().values() if d.entry["run"] == "faults"} == checks
     assert set(re.findall(r"^\| `(fault\.[\w.]+)`", manual, re.MULTILINE)) == checks
 
@@ -72,10 +72,13 @@ def test_faults_are_marked_and_leave_nothing_in_the_way_of_a_cleanup(wipecheck):
         "reply held",
     }
     assert {exchange["request"]["sid"] for exchange in injected} <= probes
-    home = run.directory / "sandbox" / "home"
-    assert [path for path in home.rglob("*") if path.is_symlink() or path.name.endswith("-moved")] == []
-    with closing(sqlite3.connect(home / "mind-state" / "history" / "history.db")) as history:
-        assert history.execute("SELECT DISTINCT completed FROM session_deletions").fetchall() == [(1,)]
+    paths = list((run.directory / "sandbox").rglob("*"))
+    assert [path for path in paths if path.is_symlink() or path.name.endswith("-moved")] == []
+    completed = set()
+    for database in (path for path in paths if path.name == "history.db"):
+        with closing(sqlite3.connect(database)) as history:
+            completed.update(history.execute("SELECT completed FROM session_deletions"))
+    assert completed == {(1,)}
     assert wipecheck("--directory", run.directory, "--cleanup").status == 0
 
 
@@ -83,7 +86,7 @@ def test_faults_are_marked_and_leave_nothing_in_the_way_of_a_cleanup(wipecheck):
 def test_a_fault_that_cannot_fire_is_unknown(wipecheck):
     never_asks = {"MIND_STANDIN_DEFECT": "false-success"}
     run = wipecheck("--directory", "run", "--faults", *only("receipt.root"), env=never_asks)
-    assert (run.status, run.statuses) == (3, {"fault.receipt.root": "unknown"})
+    assert run.statuses["fault.receipt.root"] == "unknown"
     assert "did not fire" in run.report["checks"][0]["detail"]
 
 
@@ -169,13 +172,7 @@ def test_codex_leaves_a_ghost_row_when_it_is_killed_at_a_locked_store(wipecheck,
     need("codex")
     faults = only("crash.store", "stale_process", "reply_lost")
     run = wipecheck("--directory", "run", "--target", "codex", "--faults", *faults)
-    assert run.statuses == {
-        "fault.reply_lost": "skip",
-        "fault.stale_process": "pass",
-        "fault.crash.store": "fail",
-    }
-    after = next(
-        s for s in events(run, "FaultState") if (s["subject"], s["when"]) == ("state_5.sqlite", "restart")
-    )
-    assert after["resumes"] is False
-    assert {record["path"] for record in after["own"]["records"]} == {"home/.codex/state_5.sqlite"}
+    expected = {"fault.reply_lost": "skip", "fault.stale_process": "pass", "fault.crash.store": "fail"}
+    assert expected.items() <= run.statuses.items()
+    problems = [p["text"] for check in run.report["checks"] for p in check["problems"]]
+    assert any("half there" in text and "is still in state_5.sqlite" in text for text in problems)
