@@ -35,6 +35,8 @@ class OpenClaw(Target):
     dialect = config.DIALECT
     channels = frozenset({"reasoning", "title", "arguments", "tool", "spill", "attachment", "removed_file"})
     subagent_depth = 1
+    # A sub-agent's session outlives every delete, which `local.gone` reports.
+    deletes_subagents = False
     forks = "independent"
     delete_ways = ("menu", BY_ID)
     frames = command.FRAMES
