@@ -67,6 +67,7 @@ class Capabilities:
     subagent_depth: int = 0
     forks: Literal["no", "independent", "blocking"] = "no"
     delete_ways: tuple[str, ...] = ("menu",)
+    ways_by_title: frozenset[str] = frozenset()
     refuses_busy_delete: bool = False
     frames: tuple[str, ...] = ()
     record_globs: tuple[str, ...] = ("*",)

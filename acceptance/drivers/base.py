@@ -151,6 +151,8 @@ class Target(ABC):
     forks: Literal["no", "independent", "blocking"] = "no"
     # The first deletes the root. Each other gets a session of its own, and checks with its name as a suffix.
     delete_ways: tuple[str, ...] = ("menu",)
+    # Those that find a session by its title or first prompt, and so cannot tell a fork from its source.
+    ways_by_title: frozenset[str] = frozenset()
     # Its contract says that a delete during a turn is refused, so a clean stop is a failure too.
     refuses_busy_delete: bool = False
     # The frames that its confirmation records with `record_frame`, and a folder in place of the bundled one.

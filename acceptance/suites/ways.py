@@ -27,8 +27,9 @@ from .story import forked
 
 
 def way_cases(capabilities: Capabilities) -> Iterator[Case]:
-    with_fork = capabilities.forks == "independent" and not capabilities.slow_start
+    forks = capabilities.forks == "independent" and not capabilities.slow_start
     for way in capabilities.delete_ways:
+        with_fork = forks and way not in capabilities.ways_by_title
         suffix, check, name = capabilities.suffix(way), busy_check(capabilities, way), f"by-{way}"
         # Another copy of a service is costly, so there the first way is tried only beside the root.
         sandbox = MAIN if capabilities.has_service and not suffix else name

@@ -62,6 +62,10 @@ class ActionTable(TomlTable):
         return any(step.verb == "select" for step in self.keys)
 
     @property
+    def goes_by_title(self) -> bool:
+        return self.selects or "{title}" in str(self.keys)
+
+    @property
     def names_a_session(self) -> bool:
         return "{id}" in f"{self.arguments} {self.keys}" or self.selects
 
@@ -220,7 +224,7 @@ def _in_way(name: str, way: DeleteTable, declared: Declaration) -> Iterator[Mist
         yield (), 'Give keys, such as ["enter /delete"], or arguments, such as "delete {id}".'
     elif way.arguments is not None and not (way.names_a_session or by_position):
         yield ("arguments",), "A second process has to be told the session, with {id} or a select step."
-    if name == BY_ID and (way.arguments is None or way.selects or by_position or "{title}" in str(way.keys)):
+    if name == BY_ID and (way.arguments is None or way.goes_by_title or by_position):
         yield (), f"delete.{BY_ID} takes arguments and goes by {{id}} alone. Give this way another name."
     if BY_ID not in declared.delete and "{id}" in (way.arguments or "") and not way.keys:
         yield (), f"Name it delete.{BY_ID}, so that a repeated delete and an unknown id are tried too."

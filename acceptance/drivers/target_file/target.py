@@ -75,6 +75,7 @@ class TargetFile(Target):
         if sessions.fork:
             self.forks = "blocking" if sessions.fork_blocks_delete else "independent"
         self.delete_ways = tuple(declared.delete)
+        self.ways_by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
         self.frames = tuple(
             f"delete-{name}{suffix}"
             for name, way in declared.delete.items()

@@ -47,5 +47,6 @@ def test_opencode(run_real):
 
 def test_pi(run_real):
     _, failed, paths = run_real("pi", PI)
-    assert failed == {"delete.busy", "residue.live"}
-    assert [path.startswith("tmp/pi-bash-") for path in paths] == [True]
+    # The turn of a deleted session goes on, calls the model, and writes the transcript again.
+    assert failed == {"delete.busy", "local.gone", "model.forgotten", "residue.live"}
+    assert any(path.startswith("tmp/pi-bash-") for path in paths)
