@@ -82,7 +82,8 @@ def _probe_routes(operation: ProbeRoutes, player: Player) -> None:
     else:
         record("request id", what, reply)
 
-    root.turns.append(turn := secrets.token_hex(6))
+    service.probe_turn = turn = secrets.token_hex(6)
+    root.turns.append(turn)
     mind.run.save()
     # With the placeholder for a key, a service that does take the turn costs nothing.
     provider = {**mind.user.primary, "apikey": mind.placeholder}

@@ -28,6 +28,8 @@ class MindService(Service):
     def __init__(self) -> None:
         # From before the root's delete, by session name. They are secrets, so they stay out of the history.
         self.view_tokens: dict[str, str] = {}
+        # The turn that the harness posts under deleted ids. It is nothing that the delete left behind.
+        self.probe_turn = ""
 
     def delete_posts(self, root: Session | None = None) -> list[Exchange]:
         posts = [e for e in self.proxy.current() if (e.method, e.path) == ("POST", DELETE_ROUTE)]
@@ -80,7 +82,8 @@ class MindService(Service):
         return self.api.call("GET", STATUS_ROUTE, query={**pair(session), "turn_id": turn})
 
     def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:
-        return [self._turn_state(session, turn) for session in sessions for turn in list(session.turns)]
+        turns = [(session, turn) for session in sessions for turn in session.turns if turn != self.probe_turn]
+        return [self._turn_state(session, turn) for session, turn in turns]
 
     def interrupt(self, session: Session, turn: str) -> Reply:
         body = {"request_id": request_id(), "turn_id": turn}

@@ -115,6 +115,7 @@ def test_only_a_refusal_of_the_old_ids_counts_as_one(user, status, said):
     run = user.start("--entrypoint", ENTRYPOINT, "--only", "remote.closed").finish()
     (closed,) = [check for check in run.report["checks"] if check["id"] == "remote.closed"]
     assert (closed["status"], said in closed["detail"]) == (status, True), run.stdout
+    assert run.statuses["remote.gone"] == "pass"
 
 
 def test_a_refusal_for_another_reason_does_not_pass_for_the_busy_guard(user, tmp_path):
