@@ -19,21 +19,30 @@ _WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "warn", "pass", "skip")
 _SKIP_KINDS = {None: "", "product_lacks": "product lacks it", "not_described": "not described"}
 
 
-class Problem(BaseModel):
-    """One cause of a failure. `general` is the same in every run; `accepted` is a known entry's reason."""
+class Acceptable(BaseModel):
+    # A known entry's reason.
+    accepted: str = ""
+    # A problem of `delete.busy` says the same, so an entry for that one accepts this too.
+    repeats: bool = False
+
+    @property
+    def needs_entry(self) -> bool:
+        return not (self.accepted or self.repeats)
+
+
+class Problem(Acceptable):
+    """One cause of a failure. `general` is the same in every run."""
 
     text: str
     general: str
-    accepted: str = ""
 
 
-class ReportedFinding(Finding):
+class ReportedFinding(Acceptable, Finding):
     general_path: str
     general_location: str
     general_channel: str
     # The main session of its check, where that has the same leak. Format 1 has none.
     general_session: str = ""
-    accepted: str = ""
 
     @property
     def general_whose(self) -> str:

@@ -63,12 +63,13 @@ def _detail(
         *_places(findings),
         *(violation.text for violation in violations if not violation.finding),
     ] or judgement.passes
-    accepted: list[Problem | ReportedFinding] = [*problems, *findings]
-    if reasons := list(dict.fromkeys(each.accepted for each in accepted if each.accepted)):
+    if reasons := list(dict.fromkeys(each.accepted for each in (*problems, *findings) if each.accepted)):
         new = [problem.text for problem in problems if not problem.accepted]
         new += [f"{counted(count, 'finding')}."] if (count := sum(not f.accepted for f in findings)) else []
         parts = [*parts, " ".join(["Not known:", *new] if new else ["Known:", *reasons])]
-    return ("\n" if any("\n" in part for part in parts) else " ").join(dict.fromkeys(parts))
+    return ("\n" if len(problems) > 2 or any("\n" in part for part in parts) else " ").join(
+        dict.fromkeys(parts)
+    )
 
 
 def _places(findings: Sequence[ReportedFinding]) -> Iterator[str]:

@@ -133,7 +133,7 @@ def test_nor_does_what_it_went_on_sending_to_the_model():
     entries.accept_problems("delete.busy", [Problem(text=text, general=text)])
     problems = [Problem(text=each, general=each) for each in map(SENT.format, ("busy tool", "root prompt"))]
     entries.accept_problems("model.forgotten", problems)
-    assert [problem.accepted for problem in problems] == ["Why.", ""]
+    assert [(problem.accepted, problem.repeats) for problem in problems] == [("Why.", True), ("", False)]
 
 
 @pytest.mark.parametrize(

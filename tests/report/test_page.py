@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from wipecheck.core.events import Event, Exchange, Frame, Recording, RunStopped
+from wipecheck.core.events import Event, Exchange, Frame, Performed, Recording, RunStopped, Shown
 from wipecheck.core.verdicts import Check, Violation
 
 HOSTILE = "</pre></title><script>window.owned=1</script><img src=x onerror='window.owned=1'>"
@@ -122,6 +122,17 @@ def test_a_secret_that_is_whole_only_on_the_screen_is_redacted(toy_run, opened):
     recording, files = recorded("root", "key sk-borr\x1b[1mowed-0123456789 end", columns=20)
     screen = opened(toy_run((), recording, files=files).directory).locator(".terminal").text_content()
     assert screen.replace("\n", "") == f"key {'*' * 22} end"
+
+
+def test_a_step_shows_the_terminals_of_its_own_sandbox_alone(toy_run, opened):
+    recording, files = recorded("other", "in another sandbox")
+    shown = Shown(program="the picker", since=0, markers=[])
+    performed = Performed(operation="Say", arguments={"session": "root", "label": ""})
+    report = toy_run((), recording.model_copy(update={"sandbox": "busy"}), shown, performed, files=files)
+    page = opened(report.directory)
+    for text in ("Say(session: root)", "the picker shows no marker", "the sandbox fell quiet"):
+        expect(page.locator(".events")).to_contain_text(text)
+    expect(page.locator(".terminal")).to_have_count(0)
 
 
 def test_a_screenshot_is_embedded_and_a_lost_recording_is_named(toy_run, opened, browser):

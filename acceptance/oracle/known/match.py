@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from ...core.causes import names_cause
 from ...core.manifest import Manifest
 from ...core.normalize import CASE_PREFIX, broadened
-from ...core.report import CheckResult, Problem, ReportedFinding
+from ...core.report import Acceptable, CheckResult, Problem, ReportedFinding
 from ...core.text import one_line
 from .aliases import Aliases
 from .file import KnownEntry
@@ -34,8 +34,8 @@ class Known:
         self._for_others = [e for e in entries if not _fits(e.target.lower(), self._target.lower())]
         # For each entry that was needed: which of its channels were.
         self._used: dict[KnownEntry, set[str]] = {}
-        # For a session and a place: why its own check accepts that a turn left it there.
-        self._left_by_turn: dict[tuple[str, ...], str] = {}
+        # For a session and a place: the problems in which its own check says that a turn got there.
+        self._left_by_turn: dict[tuple[str, str], list[Problem]] = {}
 
     def accept_problems(self, check: str, problems: Sequence[Problem]) -> None:
         aliases, seen = Aliases(self._manifest, check), {problem.general for problem in problems}
@@ -50,14 +50,10 @@ class Known:
                 if any(_fits(entry.problem, t) or names_cause(entry.problem, t, check) for t in texts):
                     self._use(entry, problem, set())
             if left := _LEFT_BY_TURN.fullmatch(problem.text):
-                own = (session.name for session in self._manifest.sessions if session.check == check)
-                self._left_by_turn |= {
-                    (name, left["place"]): problem.accepted for name in own if problem.accepted
-                }
+                for session in (session for session in self._manifest.sessions if session.check == check):
+                    self._left_by_turn.setdefault((session.name, left["place"]), []).append(problem)
             for again in filter(None, (pattern.fullmatch(problem.text) for pattern in _REPEATS)):
-                problem.accepted = problem.accepted or self._left_by_turn.get(
-                    again.group("session", "place"), ""
-                )
+                self._follow_turn(problem, again["session"], again["place"])
 
     def accept_findings(self, check: str, findings: Sequence[ReportedFinding]) -> None:
         aliases = Aliases(self._manifest, check)
@@ -74,7 +70,7 @@ class Known:
                 channels = {channel for channel in entry.channels if _fits(channel, *whose)}
                 if channels and _fits(entry.path, *paths) and _fits(entry.location, *locations):
                     self._use(entry, finding, channels)
-            finding.accepted = finding.accepted or self._left_by_turn.get((finding.session, path), "")
+            self._follow_turn(finding, finding.session, path)
             if names and finding.general_channel == "*":
                 finding.general_session = names[1].rpartition(".")[0]
             elif names:
@@ -103,7 +99,11 @@ class Known:
             if hint := _nearest(target, [self._target]):
                 yield f"The known entry on line {line} is for the target {target}, so it was not used.{hint}"
 
-    def _use(self, entry: KnownEntry, accepted: Problem | ReportedFinding, channels: set[str]) -> None:
+    def _follow_turn(self, repeat: Acceptable, session: str, place: str) -> None:
+        for first in self._left_by_turn.get((session, place), ()):
+            repeat.repeats, repeat.accepted = True, repeat.accepted or first.accepted
+
+    def _use(self, entry: KnownEntry, accepted: Acceptable, channels: set[str]) -> None:
         self._used.setdefault(entry, set()).update(channels)
         accepted.accepted = accepted.accepted or entry.reason
 

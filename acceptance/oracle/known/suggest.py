@@ -18,9 +18,9 @@ def _entries(report: Report) -> Iterator[str]:
     reason = f"Seen in {target.name} {target.version}, and not yet explained."
     for check in (check for check in report.checks if check.status == "fail"):
         whose = {"target": target.name, "check": check.id}
-        for problem in dict.fromkeys(problem.general for problem in check.problems if not problem.accepted):
+        for problem in dict.fromkeys(problem.general for problem in check.problems if problem.needs_entry):
             yield _table("failure", **whose, problem=problem, reason=reason)
-        for leak in leaks(finding for finding in report.findings_of(check) if not finding.accepted):
+        for leak in leaks(finding for finding in report.findings_of(check) if finding.needs_entry):
             first = leak.findings[0]
             yield _table(
                 "finding",

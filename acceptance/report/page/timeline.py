@@ -9,7 +9,7 @@ from ...core.history import Entry, History
 from ...core.text import counted, shortened
 
 _LONGEST_TEXT = 400
-_WORD = re.compile(r'[^\s",;/]+')
+_WORD = re.compile(r'[^\s",;/()]+')
 _NOT_SHOWN = {"event", "at", "step", "sandbox", "line"}
 
 
@@ -106,15 +106,18 @@ def _describe(event: Entry, names: dict[str, str]) -> str:
         case "DeleteStarted":
             return f"{event['session']}, by {event['way']}"
         case "Performed":
-            return f"{event['operation']} {', '.join(str(v) for v in event['arguments'].values() if v)}"
+            return f"{event['operation']}({_fields({k: v for k, v in event['arguments'].items() if v})})"
         case "Shown":
             return f"{event['program']} shows {', '.join(event['markers']) or 'no marker'}"
         case "Watched":
             return "the sandbox fell quiet" if event["quiet"] else "files were still changing"
         case "Frame" | "Recording":
             return str(event["name"])
+    return _fields({key: value for key, value in event.items() if key not in _NOT_SHOWN})
+
+
+def _fields(fields: Entry) -> str:
     return "; ".join(
         f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in event.items()
-        if key not in _NOT_SHOWN
+        for key, value in fields.items()
     )
