@@ -31,7 +31,11 @@ def build_report(
     """`other_ids` are those of checks that --only or --verify left out, which a known file may name."""
     manifest, options = history.manifest, history.manifest.options
     known, normalizer = Known(entries, manifest), Normalizer(manifest, directory)
-    judged = [result_of(check, found, options, known, normalizer) for check, found in judge(history, checks)]
+    judgements = list(judge(history, checks))
+    # What a delete during a turn has accepted is accepted in the general checks too, so it comes first.
+    busy_first = sorted(judgements, key=lambda pair: not pair[0].id.startswith("delete.busy"))
+    by_id = {check.id: result_of(check, found, options, known, normalizer) for check, found in busy_first}
+    judged = [by_id[check.id] for check, _ in judgements]
     results = [result for result, _ in judged]
     statuses: list[Status] = [result.status for result in results]
     scans = history.all(Scanned)
