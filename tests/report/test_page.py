@@ -70,7 +70,8 @@ def test_the_grid_shows_what_went_and_what_stayed(real, opened):
     expect(rows.first).to_contain_text("display-#.log")
     assert rows.first.locator("td small").all_inner_texts() == ["left", "left", "kept", "kept"]
     transcripts = rows.filter(has_text="session-#.jsonl")
-    assert transcripts.locator("td small").all_inner_texts() == ["gone", "gone", "kept", "kept"]
+    # What the fork inherited was in its source's transcript, and lives on in the service.
+    assert transcripts.locator("td small").all_inner_texts() == ["gone", "gone", "kept", "elsewhere"]
 
 
 @pytest.mark.slow
