@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from wipecheck.model.body import Unreadable, decode
+from wipecheck.model.body import UnreadableBody, decode
 from wipecheck.scan.blob import Blob
 from wipecheck.scan.matcher import matcher_for
 from wipecheck.scan.notes import markers_of, refusal
@@ -47,7 +47,7 @@ class Findings:
         """Returns the body without its `Content-Encoding`, or as it is where that cannot be undone."""
         try:
             body: bytes = decode(raw, encoding, complete=complete)
-        except Unreadable as problem:
+        except UnreadableBody as problem:
             body, self.unread = raw, self.unread or str(problem)
         self.search(body, markers, complete=complete)
         if events := _EVENT_DATA.findall(body):

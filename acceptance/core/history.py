@@ -85,14 +85,14 @@ def read_entries(path: Path) -> list[Entry]:
         lines = path.read_bytes().split(b"\n")[:-1]
     except OSError as error:
         raise WipecheckError(f"Cannot read {path}: {error.strerror}. {advice}") from None
-    kinds, entries = _kinds(), []
+    kinds = _kinds()
+    entries: list[Entry] = []
     for number, text in enumerate(lines, 1):
         try:
             entry = {**json.loads(text), "line": number}
             # Format 1 names no sandbox.
-            entries.append(
-                entry := entry if "sandbox" in (entries[0] if entries else entry) else migrated(entry)
-            )
+            is_old = "sandbox" not in (entries[0] if entries else entry)
+            entries.append(entry := migrated(entry) if is_old else entry)
             kinds.get(entry["event"], Event).model_validate(entry)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise WipecheckError(f"{path} is damaged at line {number}. {advice}") from None

@@ -98,7 +98,7 @@ class StepTime(BaseModel):
     outcome: str
 
 
-class Stop(BaseModel):
+class EarlyStop(BaseModel):
     reason: str
     screen: str
 
@@ -115,7 +115,7 @@ class Report(BaseModel):
     findings: list[ReportedFinding]
     leftover_ids: list[LeftoverId]
     unreadable: list[Unread]
-    stopped: Stop | None
+    stopped: EarlyStop | None
     notes: list[str]
     isolation: Isolation
     directory: str

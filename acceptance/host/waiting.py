@@ -39,8 +39,8 @@ waiting = _Stopwatch()
 def poll(condition: Callable[[], Found | None], timeout: float, interval: float = 0.02) -> Found | None:
     """The condition's first true value, or None if it is still false after the deadline.
 
-    A look can be slow: the first may have to start a browser. So the time counts from the end of the first
-    look, and the last one begins after the deadline.
+    A try can be slow: the first may have to start a browser. So the time counts from the end of the first
+    try, and the last one begins after the deadline.
     """
     with waiting():
         found, deadline, overdue = condition(), time.monotonic() + timeout, False

@@ -10,7 +10,7 @@ import zstandard
 MAX_BODY = 64 * 2**20
 
 
-class Unreadable(Exception):
+class UnreadableBody(Exception):
     """A body that cannot be read to its end, with the HTTP status that says so."""
 
     def __init__(self, status: int, reason: str) -> None:
@@ -60,7 +60,7 @@ _DECODERS: dict[str, tuple[Callable[[bytes], Any], int]] = {
 
 def check_size(body: bytes | bytearray) -> None:
     if len(body) > MAX_BODY:
-        raise Unreadable(413, f"The body is larger than {MAX_BODY // 2**20} MiB.")
+        raise UnreadableBody(413, f"The body is larger than {MAX_BODY // 2**20} MiB.")
 
 
 def decode(body: bytes, content_encoding: str, *, complete: bool = True) -> bytes:
@@ -71,9 +71,9 @@ def decode(body: bytes, content_encoding: str, *, complete: bool = True) -> byte
             try:
                 body = _decompress(body, *_DECODERS[name], complete)
             except (zlib.error, zstandard.ZstdError, brotli.error, EOFError):
-                raise Unreadable(400, f"The body is not valid {name}.") from None
+                raise UnreadableBody(400, f"The body is not valid {name}.") from None
         elif body and name != "identity":
-            raise Unreadable(415, f"The body's encoding is none of {', '.join(_DECODERS)}.")
+            raise UnreadableBody(415, f"The body's encoding is none of {', '.join(_DECODERS)}.")
     return body
 
 

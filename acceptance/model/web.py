@@ -16,7 +16,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from .body import Unreadable, check_size, decode
+from .body import UnreadableBody, check_size, decode
 from .received import ReceivedRequest
 from .script import Gate
 
@@ -122,7 +122,7 @@ async def _read(request: Request) -> ReceivedRequest:
                 body += chunk
                 check_size(body)
         received.content = decode(bytes(body), ", ".join(request.headers.getlist("content-encoding")))
-    except Unreadable as problem:
+    except UnreadableBody as problem:
         received.content, received.status, received.unread = bytes(body), problem.status, str(problem)
     # Read last, so that the trailers are among them.
     received.headers = {name: ", ".join(request.headers.getlist(name)) for name in request.headers}

@@ -9,7 +9,7 @@ from ..core.history import History
 from ..core.manifest import MAIN, Manifest, run_path
 from ..core.normalize import Normalizer
 from ..core.options import Options
-from ..core.report import LeftoverId, Report, StepTime, Stop
+from ..core.report import EarlyStop, LeftoverId, Report, StepTime
 from ..core.text import one_line
 from ..core.verdicts import Check, Status, verdict
 from .coverage import coverage
@@ -53,7 +53,7 @@ def build_report(
         findings=[finding for _, findings in judged for finding in findings],
         leftover_ids=list(_leftover_ids(manifest, last_scans[MAIN])) if MAIN in last_scans else [],
         unreadable=[Unread(path=path, reason=reason) for path, reason in dict.fromkeys(unread)],
-        stopped=Stop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
+        stopped=EarlyStop(reason=stops[0].reason, screen=stops[0].screen) if stops else None,
         notes=[*_notes(history), *known.remarks(results, other_ids)],
         isolation=manifest.isolation,
         directory=str(directory),

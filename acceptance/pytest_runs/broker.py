@@ -16,7 +16,7 @@ from typing import Any
 import pytest
 
 from ..host.directory import DEFAULT_PARENT
-from .launch import Outcome, lost
+from .launch import JobResult, lost
 
 Send = Callable[[tuple[str, Any]], None]
 # With `--dist each` a run belongs to one worker, whose name comes first. Otherwise that is empty.
@@ -31,7 +31,7 @@ class Broker:
         # Each worker's messages arrive on a thread of their own.
         self._lock = threading.Lock()
         self._makers: dict[_Key, str] = {}
-        self._outcomes: dict[_Key, Outcome] = {}
+        self._outcomes: dict[_Key, JobResult] = {}
         self._waiting: dict[str, tuple[_Key, Send]] = {}
         self._summary: list[str] = []
 
@@ -64,7 +64,7 @@ class Broker:
         else:
             self._waiting[worker] = (wanted, send)
 
-    def _finish(self, key: _Key, outcome: Outcome) -> None:
+    def _finish(self, key: _Key, outcome: JobResult) -> None:
         self._summary.append(outcome["headline"])
         try:
             if outcome["files"]:

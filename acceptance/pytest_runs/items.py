@@ -16,7 +16,7 @@ from ..pytest_plugin import CHANNEL, SNAPSHOT_UPDATE, Runs
 from ..runner.planning import plan_of
 from ..runner.registry import load_target
 from .broker import broker_of
-from .launch import RED, Job, Outcome, launch, lost
+from .launch import RED, Job, JobResult, launch, lost
 
 _OURS = ("directory", "verifying", "cleanup", "pause_before_delete")
 
@@ -63,7 +63,7 @@ class RunCollector(pytest.Collector):
             pytest.fail("\n".join(lines), pytrace=False)
 
     @cached_property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> JobResult:
         jobs = {item.run.job.key: item.run.job for item in self.session.items if isinstance(item, CheckItem)}
         channel = getattr(self.config, "workerinput", {}).get(CHANNEL)
         line = channel or _OwnLine(self.config)
@@ -71,7 +71,7 @@ class RunCollector(pytest.Collector):
             line.send(("want", self.job.key, list(jobs)))
             kind, content = line.receive()
             if kind == "outcome":
-                outcome: Outcome = content
+                outcome: JobResult = content
                 return outcome
             # Others wait for it, so it is reported however it ends.
             made = lost("The run was interrupted, or could not be started.")

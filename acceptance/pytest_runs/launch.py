@@ -26,7 +26,7 @@ class Job:
     folder: Path
 
 
-class Outcome(TypedDict):
+class JobResult(TypedDict):
     """Plain data, since it travels between machines. With an `error`, no check has a result."""
 
     error: str
@@ -36,11 +36,11 @@ class Outcome(TypedDict):
     files: dict[str, bytes]
 
 
-def lost(error: str) -> Outcome:
-    return Outcome(error=error, headline=error, checks={}, files={})
+def lost(error: str) -> JobResult:
+    return JobResult(error=error, headline=error, checks={}, files={})
 
 
-def launch(job: Job) -> Outcome:
+def launch(job: Job) -> JobResult:
     parent = Path(tempfile.mkdtemp(prefix="wipecheck-"))
     directory = parent / "run"
     try:
@@ -72,7 +72,7 @@ def _wipecheck(job: Job, directory: Path, *arguments: str) -> subprocess.Complet
     return subprocess.CompletedProcess(command, process.returncode, "", errors)
 
 
-def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> Outcome:
+def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> JobResult:
     paths = [path for pattern in _KEPT for path in directory.glob(pattern) if path.is_file()]
     files = {str(path.relative_to(directory)): path.read_bytes() for path in paths}
     report = Report.model_validate(json.loads(files["report.json"])) if "report.json" in files else None
@@ -90,7 +90,9 @@ def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> Outcom
         checks[check.id] = (check.status, "\n".join(lines))
     summary = [f"{report.title}: {report.outcome} ({report.tally})", *report.notes]
     headline = "\n  ".join(map(log_line, summary))
-    return Outcome(error=log_line(report.unexplained_unknown), headline=headline, checks=checks, files=files)
+    return JobResult(
+        error=log_line(report.unexplained_unknown), headline=headline, checks=checks, files=files
+    )
 
 
 def _last_words(ended: subprocess.CompletedProcess[str]) -> str:

@@ -9,7 +9,7 @@ from .blob import Blob, open_regular
 from .limits import KIB
 from .matcher import matcher_for
 from .notes import markers_of
-from .results import Finding, ScanResult, Unreadable
+from .results import ScanFinding, ScanResult, Unreadable
 from .search import Search
 from .spool import Allowance
 from .tree import scan
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 __all__ = [
-    "Finding",
+    "ScanFinding",
     "ScanResult",
     "Unreadable",
     "markers_in",

@@ -13,7 +13,7 @@ from .known_clean import search_unless_clean
 from .limits import KIB
 from .matcher import Hit, Matcher
 from .notes import Note, refusal, under
-from .results import Finding, ScanResult, Unreadable
+from .results import ScanFinding, ScanResult, Unreadable
 from .search import Search
 from .spool import Allowance
 
@@ -71,7 +71,7 @@ class FileSearcher:
         for subject, kind, steps, side_file in notes:
             location = SEPARATOR.join(steps)
             if kind == "live" or kind == "recoverable":
-                result.findings.append(Finding(subject, relative + side_file, location, kind))
+                result.findings.append(ScanFinding(subject, relative + side_file, location, kind))
             else:
                 reason = f"{location}: {subject}" if location else subject
                 result.unreadable.append(Unreadable(relative + side_file, reason))

@@ -7,7 +7,7 @@ Kind = Literal["live", "recoverable"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScanFinding:
     marker: str
     path: str
     location: str
@@ -22,5 +22,5 @@ class Unreadable:
 
 @dataclass
 class ScanResult:
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[ScanFinding] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)

@@ -7,7 +7,7 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wipecheck.model.body import MAX_BODY, Unreadable, decode
+from wipecheck.model.body import MAX_BODY, UnreadableBody, decode
 
 CODECS = st.sampled_from([("gzip", gzip.compress), ("deflate", zlib.compress), ("zstd", zstandard.compress)])
 
@@ -22,22 +22,22 @@ def test_streams_in_a_row_are_all_read(codec, sources):
 @given(CODECS, st.binary(), st.integers(1, 7))
 def test_a_stream_that_is_cut_short_is_refused(codec, plain, cut):
     name, compress = codec
-    with pytest.raises(Unreadable, match=f"not valid {name}"):
+    with pytest.raises(UnreadableBody, match=f"not valid {name}"):
         decode(compress(plain)[:-cut], name)
 
 
 def test_a_body_may_reach_the_limit_but_not_pass_it():
     whole = zstandard.compress(bytes(MAX_BODY))
     assert len(decode(whole, "zstd")) == MAX_BODY
-    with pytest.raises(Unreadable, match="larger than 64 MiB"):
+    with pytest.raises(UnreadableBody, match="larger than 64 MiB"):
         decode(whole * 1000, "zstd")
 
 
 def test_brotli_is_held_to_the_limit_and_to_its_end():
-    with pytest.raises(Unreadable, match="larger than 64 MiB"):
+    with pytest.raises(UnreadableBody, match="larger than 64 MiB"):
         decode(brotli.compress(bytes(MAX_BODY + 1), quality=2), "br")
     for damaged in (brotli.compress(b"some text")[:-1], brotli.compress(b"some text") + b"more"):
-        with pytest.raises(Unreadable, match="not valid br"):
+        with pytest.raises(UnreadableBody, match="not valid br"):
             decode(damaged, "br")
 
 

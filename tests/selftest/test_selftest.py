@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from wipecheck.core.options import Options
-from wipecheck.core.report import CheckResult, Report, Stop
+from wipecheck.core.report import CheckResult, EarlyStop, Report
 from wipecheck.runner.planning import plan_of
 from wipecheck.runner.registry import load_target
 from wipecheck.selftest.catalogue import Defect, all_defects
@@ -97,7 +97,7 @@ def trial(expected, statuses, verdict="fail", stopped=None):
         (trial("local.gone", {"local.gone": "pass", "residue.live": "fail"}), "pass", 1),
         (trial("markers.planted", {"markers.planted": "unknown"}), "pass", 0),
         (
-            trial("markers.planted", {"markers.planted": "unknown"}, stopped=Stop(reason="", screen="")),
+            trial("markers.planted", {"markers.planted": "unknown"}, stopped=EarlyStop(reason="", screen="")),
             "pass",
             1,
         ),

@@ -21,60 +21,60 @@ ZSTD_MOST_EMPTY_BLOCKS = 64
 _WORDS = re.compile(rb"[ -~\x80-\xef]{12}|(?:[ -~]\0){8}")
 
 
-class Outcome(NamedTuple):
+class StreamEnd(NamedTuple):
     end: int
     fault: str = ""
     # Whether so much was in order before the fault that chance cannot have made it.
     is_certain: bool = False
 
 
-Codec = Callable[[Blob, int, Spool], Outcome]
+Codec = Callable[[Blob, int, Spool], StreamEnd]
 
 
-def _inflate(blob: Blob, start: int, out: Spool, window_bits: int, header: int) -> Outcome:
+def _inflate(blob: Blob, start: int, out: Spool, window_bits: int, header: int) -> StreamEnd:
     before = out.size
     end, fault = _pump(lambda: zlib.decompressobj(window_bits), zlib.error, blob, start, out)
     if fault == TORN and blob.read(end - 4, 4) == b"\0\0\xff\xff":
         # A log that is still open: its writer has flushed, so nothing is held back.
-        return Outcome(end)
+        return StreamEnd(end)
     # A block with its own Huffman tables is all but impossible to pass by chance. The other kinds are not.
     has_tables = int.from_bytes(blob.read(start + header, 1)) & 0b110 == 0b100
     if not (fault and has_tables and out.size > before):
-        return Outcome(end, fault)
+        return StreamEnd(end, fault)
     # PNG encoders carry such tables as a constant, and what follows that decodes to pixels for a while.
     has_words = _WORDS.search(out.blob().read(before, 4 * KIB)) is not None
-    return Outcome(end, fault, start == 0 or has_words or end - start > 4 * KIB)
+    return StreamEnd(end, fault, start == 0 or has_words or end - start > 4 * KIB)
 
 
-def deflate(blob: Blob, start: int, out: Spool) -> Outcome:
+def deflate(blob: Blob, start: int, out: Spool) -> StreamEnd:
     return _inflate(blob, start, out, -zlib.MAX_WBITS, 0)
 
 
-def zlib_stream(blob: Blob, start: int, out: Spool) -> Outcome:
+def zlib_stream(blob: Blob, start: int, out: Spool) -> StreamEnd:
     return _inflate(blob, start, out, zlib.MAX_WBITS, 2)
 
 
-def gzip(blob: Blob, start: int, out: Spool) -> Outcome:
+def gzip(blob: Blob, start: int, out: Spool) -> StreamEnd:
     head = blob.read(start, KIB)
     header = head.find(0, 10) + 1 if head[3:4] == b"\x08" else 10
     return _inflate(blob, start, out, 16 + zlib.MAX_WBITS, header)
 
 
-def bzip2(blob: Blob, start: int, out: Spool) -> Outcome:
+def bzip2(blob: Blob, start: int, out: Spool) -> StreamEnd:
     import bz2
 
     end, fault = _pump(bz2.BZ2Decompressor, OSError, blob, start, out)
-    return Outcome(end, fault, end - start >= 48)
+    return StreamEnd(end, fault, end - start >= 48)
 
 
-def xz(blob: Blob, start: int, out: Spool) -> Outcome:
+def xz(blob: Blob, start: int, out: Spool) -> StreamEnd:
     import lzma
 
     end, fault = _pump(
         lambda: lzma.LZMADecompressor(memlimit=MAX_DECODER_MEMORY), lzma.LZMAError, blob, start, out
     )
     # Getting past the stream header means that its checksum was right.
-    return Outcome(end, fault, end - start > 12)
+    return StreamEnd(end, fault, end - start > 12)
 
 
 def _pump(
@@ -112,7 +112,7 @@ def _pump(
         out.allowance.spend(COST_OF_A_CAREFUL_BYTE * fed)
 
 
-def zstd(blob: Blob, start: int, out: Spool) -> Outcome:
+def zstd(blob: Blob, start: int, out: Spool) -> StreamEnd:
     """Feeds a block at a time, which is the only way to bound what zstandard returns from one call."""
     import zstandard
 
@@ -120,14 +120,14 @@ def zstd(blob: Blob, start: int, out: Spool) -> Outcome:
     try:
         frame = zstandard.get_frame_parameters(head)
     except zstandard.ZstdError:
-        return Outcome(start, TORN if len(head) < 6 else CORRUPT)
+        return StreamEnd(start, TORN if len(head) < 6 else CORRUPT)
     fed, position = start, start + zstandard.frame_header_size(head)
     decompressor = zstandard.ZstdDecompressor(max_window_size=MAX_DECODER_MEMORY).decompressobj()
     is_certain, empty_blocks = False, 0
     while not decompressor.eof:
         if fed == blob.size:
             # As with deflate, a frame that stops after a whole block holds nothing back.
-            return Outcome(
+            return StreamEnd(
                 fed, "" if frame.content_size == zstandard.CONTENTSIZE_UNKNOWN else TORN, is_certain
             )
         header = int.from_bytes(blob.read(position, 3), "little")
@@ -135,16 +135,16 @@ def zstd(blob: Blob, start: int, out: Spool) -> Outcome:
         is_compressed = kind == 2 and 8 <= size <= ZSTD_LARGEST_BLOCK
         empty_blocks = 0 if size else empty_blocks + 1
         if empty_blocks > ZSTD_MOST_EMPTY_BLOCKS:
-            return Outcome(fed, CORRUPT, is_certain)
+            return StreamEnd(fed, CORRUPT, is_certain)
         position += 3 + (1 if kind == 1 else size) + 4 * (is_last and frame.has_checksum)
         # The checksum goes in alone, so that a wrong one does not take the last block with it.
         for until in (position - 4, position) if is_last and frame.has_checksum else (position,):
             try:
                 out.write(decompressor.decompress(blob.read(fed, until - fed)))
             except zstandard.ZstdError:
-                return Outcome(fed, CORRUPT, is_certain)
+                return StreamEnd(fed, CORRUPT, is_certain)
             is_certain |= is_compressed
             if until > blob.size:
-                return Outcome(fed, TORN, is_certain)
+                return StreamEnd(fed, TORN, is_certain)
             fed = until
-    return Outcome(position)
+    return StreamEnd(position)

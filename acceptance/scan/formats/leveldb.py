@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..search import Search
 
 
-class Entry(NamedTuple):
+class LevelDbEntry(NamedTuple):
     key: bytes
     sequence: int
     # None for a deletion.
@@ -24,12 +24,12 @@ class Entry(NamedTuple):
 
 
 # Yields the entries of a file, and a note for each part that cannot be read.
-Entries = Callable[[Blob], Iterator[Entry | Note]]
+Entries = Callable[[Blob], Iterator[LevelDbEntry | Note]]
 
 
 def search_entries(search: "Search", blob: Blob, entries: Entries) -> list[Note]:
     notes = Notes()
-    holding: list[tuple[Entry, list[Note]]] = []
+    holding: list[tuple[LevelDbEntry, list[Note]]] = []
     count = 0
     for entry in entries(blob):
         if isinstance(entry, Note):
@@ -48,10 +48,10 @@ def search_entries(search: "Search", blob: Blob, entries: Entries) -> list[Note]
     if not holding:
         return notes.to_list()
     newest = dict.fromkeys((entry.key for entry, _ in holding), 0)
-    searched = islice((entry for entry in entries(blob) if isinstance(entry, Entry)), count)
+    searched = islice((entry for entry in entries(blob) if isinstance(entry, LevelDbEntry)), count)
     for other in (searched, _neighbours(blob.path)):
         for entry in other:
-            if isinstance(entry, Entry) and entry.key in newest:
+            if isinstance(entry, LevelDbEntry) and entry.key in newest:
                 newest[entry.key] = max(newest[entry.key], entry.sequence)
     for entry, found in holding:
         is_live = entry.value is not None and entry.sequence == newest[entry.key]
@@ -63,7 +63,7 @@ def _shown(key: bytes) -> str:
     return repr(key[:80])[2:-1]
 
 
-def _neighbours(path: str | None) -> Iterable[Entry | Note]:
+def _neighbours(path: str | None) -> Iterable[LevelDbEntry | Note]:
     """The entries in the database's other files. One that cannot be read only leaves more as live."""
 
     from . import leveldb_log, leveldb_table

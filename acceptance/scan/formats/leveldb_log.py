@@ -9,7 +9,7 @@ from ..blob import Blob
 from ..decoder import Decoder
 from ..limits import KIB, MAX_VALUE_BYTES, TOO_LARGE
 from ..notes import Note, Reading
-from .leveldb import Entry, search_entries
+from .leveldb import LevelDbEntry, search_entries
 from .varint import read_sized
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def is_log(blob: Blob) -> bool:
     return bool(is_first and _masked_crc(head[_HEADER.size - 1 :]) == crc)
 
 
-def entries(blob: Blob) -> Iterator[Entry | Note]:
+def entries(blob: Blob) -> Iterator[LevelDbEntry | Note]:
     record = bytearray()
     for start in blob.records(0, blob.size, BLOCK):
         block, position = blob.read(start, BLOCK), 0
@@ -77,7 +77,7 @@ def entries(blob: Blob) -> Iterator[Entry | Note]:
         yield from _batch(bytes(record))
 
 
-def _batch(record: bytes) -> Iterator[Entry | Note]:
+def _batch(record: bytes) -> Iterator[LevelDbEntry | Note]:
     sequence, count = struct.unpack("<QI", record[:12].ljust(12, b"\xff"))
     position = start = 12
     try:
@@ -86,9 +86,9 @@ def _batch(record: bytes) -> Iterator[Entry | Note]:
             has_value = (False, True)[record[position]]
             key, position = read_sized(record, position + 1)
             value, position = read_sized(record, position) if has_value else (None, position)
-            yield Entry(key, sequence + index, value)
+            yield LevelDbEntry(key, sequence + index, value)
     except IndexError:
-        yield Entry(b"(unknown)", 1 << 64, record[start:])
+        yield LevelDbEntry(b"(unknown)", 1 << 64, record[start:])
         yield _DAMAGED
         return
     if position != len(record):

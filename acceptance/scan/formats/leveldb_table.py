@@ -8,7 +8,7 @@ from ..decoder import Decoder
 from ..limits import MAX_VALUE_BYTES, TOO_LARGE
 from ..notes import Note, Reading, without_damage
 from .indexeddb import unsnappy
-from .leveldb import Entry, search_entries
+from .leveldb import LevelDbEntry, search_entries
 from .varint import read_varint
 
 if TYPE_CHECKING:
@@ -80,13 +80,13 @@ def _block(blob: Blob, offset: int, size: int) -> Iterator[tuple[bytes, bytes]]:
         yield key, data[position - value_size : position]
 
 
-def entries(blob: Blob) -> Iterator[Entry | Note]:
+def entries(blob: Blob) -> Iterator[LevelDbEntry | Note]:
     try:
         for _, handle in _block(blob, *_index_handle(blob.read(blob.size - FOOTER, FOOTER))):
             try:
                 for key, value in _block(blob, *_handle(handle)[:2]):
                     tag = int.from_bytes(key[-8:], "little")
-                    yield Entry(key[:-8], tag >> 8, value if tag & 0xFF else None)
+                    yield LevelDbEntry(key[:-8], tag >> 8, value if tag & 0xFF else None)
             except (IndexError, ValueError):
                 yield _DAMAGED
     except (IndexError, ValueError):

@@ -22,7 +22,7 @@ _STORED, _LZMA = 0, 14
 _KNOWN_METHODS = {*range(10), 12, 14, 18, 19, 20, *range(93, 100)}
 
 
-def _lzma(blob: Blob, start: int, out: Spool) -> codecs.Outcome:
+def _lzma(blob: Blob, start: int, out: Spool) -> codecs.StreamEnd:
     """Zip's header for LZMA is that of an .lzma file, with a version in front and without the size."""
     with Spool(out.allowance) as rebuilt:
         rebuilt.write(blob.read(start + 4, 5) + b"\xff" * 8)

@@ -20,7 +20,7 @@ TOKEN_SECONDS = 240
 
 
 @dataclass(frozen=True)
-class Reply:
+class ServiceReply:
     exchange: Exchange
     # The whole JSON body, which can hold text and so stays out of the evidence.
     data: dict[str, Any] = field(default_factory=dict)
@@ -93,7 +93,7 @@ class Api:
         *,
         query: dict[str, Any] | None = None,
         body: dict[str, Any] | None = None,
-    ) -> Reply:
+    ) -> ServiceReply:
         if not self.has_fresh_token:
             self._fetch_token()
         reply = self._send(method, path, query, body)
@@ -105,18 +105,18 @@ class Api:
 
     def _send(
         self, method: str, path: str, query: dict[str, Any] | None, body: dict[str, Any] | None
-    ) -> Reply:
+    ) -> ServiceReply:
         request = kept_fields(query, RECORDED_FIELDS) | kept_fields(body, RECORDED_FIELDS)
         exchange = Exchange(sender="harness", method=method, path=path, request=request, ended=True)
         try:
             with waiting():
                 response = self._client.request(method, path, params=query, json=body, headers=self._headers)
         except httpx.HTTPError:
-            return Reply(self._run.record(exchange))
+            return ServiceReply(self._run.record(exchange))
         summary = summarize_reply(response.content, RECORDED_FIELDS, is_receipt=path == DELETE_ROUTE)
         markers = sorted(self._run.markers_in(response.content))
         exchange = exchange.model_copy(
             update={"status": response.status_code, "reply_markers": markers, **summary}
         )
         data = parse(response.content)
-        return Reply(self._run.record(exchange), data if isinstance(data, dict) else {})
+        return ServiceReply(self._run.record(exchange), data if isinstance(data, dict) else {})

@@ -23,7 +23,7 @@ _PROVIDER_KEYS = (
 
 
 @dataclass(frozen=True)
-class UserConfig:
+class MindConfig:
     provider_id: str
     provider: dict[str, Any]
     key: str
@@ -53,7 +53,7 @@ def service_address(text: object) -> str | None:
     return origin[0].lower() + path[0] if origin and path else None
 
 
-def read_user_config(path: Path) -> UserConfig:
+def read_user_config(path: Path) -> MindConfig:
     config = parse_toml(path, read_text(path, MAX_CONFIG_BYTES, "Set Mind up first, or set MIND_HOME."))
     provider_id = str(config.get("model_provider", ""))
     provider = _table(_table(config, "model_providers"), provider_id)
@@ -61,7 +61,7 @@ def read_user_config(path: Path) -> UserConfig:
         missing = f"model in [model_providers.{provider_id}]" if provider_id else "model_provider"
         raise UsageError(f"{path} names no model. Set {missing}.")
     configured = (_table(config, "service").get("domain"), os.environ.get("MIND_SERVICE_DOMAIN"))
-    return UserConfig(
+    return MindConfig(
         provider_id=provider_id,
         provider={name: provider[name] for name in _PROVIDER_KEYS if name in provider},
         key=str(provider.get("api_key", "")),
@@ -70,7 +70,7 @@ def read_user_config(path: Path) -> UserConfig:
     )
 
 
-def isolated_config(user: UserConfig, *, placeholder: str, proxy: str, workspace: Path) -> str:
+def isolated_config(user: MindConfig, *, placeholder: str, proxy: str, workspace: Path) -> str:
     provider = user.provider | ({"api_key": placeholder} if user.key else {})
     return tomli_w.dumps(
         {

@@ -20,7 +20,7 @@ from ...cases import (
     Violation,
     perform,
 )
-from .api import Reply
+from .api import ServiceReply
 from .conversation import mind_of
 from .identities import pair
 from .protocol import CHAT_ROUTE, DELETE_ROUTE, unused_identity
@@ -62,7 +62,7 @@ def _probe_routes(operation: ProbeRoutes, player: Player) -> None:
     if not (posts := [post for post in service.delete_posts(root) if post.status == 200]):
         raise Stalled("The service never confirmed the root's delete.")
 
-    def record(kind: ProbeKind, what: str, reply: Reply, follow_up: Exchange | None = None) -> None:
+    def record(kind: ProbeKind, what: str, reply: ServiceReply, follow_up: Exchange | None = None) -> None:
         mind.run.record(RouteProbed(kind=kind, what=what, exchange=reply.exchange, follow_up=follow_up))
 
     for name, earlier in service.view_tokens.items():
@@ -111,7 +111,7 @@ def every_probe_is_refused(history: History) -> Iterator[Outcome]:
     probes, unclear = history.some(RouteProbed), []
     deleted = {marker for session in history.manifest.family("root") for marker in session.markers.values()}
     for probe in probes:
-        reply = Reply(probe.exchange)
+        reply = ServiceReply(probe.exchange)
         # Which of these Mind's service gives for a deleted session is not known.
         allowed, refused = False, reply.status in (403, 404, 409, 410) and not reply.faults_the_request
         if probe.kind == "replay":
@@ -125,7 +125,7 @@ def every_probe_is_refused(history: History) -> Iterator[Outcome]:
             # A stream begins with 200 even where its first event is the refusal.
             status = probe.follow_up.status
             allowed, refused = status == 200, (refused or reply.status == 200) and status == 404
-            reply = reply if status in (200, 404) else Reply(probe.follow_up)
+            reply = reply if status in (200, 404) else ServiceReply(probe.follow_up)
         if allowed:
             yield Violation(f"The service allowed {probe.what}.")
         elif not refused:

@@ -6,7 +6,7 @@ from typing import Any
 from ... import Answer, DeleteCall, Receipt, Service, Session, Stalled, TurnState, Unsupported
 from ...cases import Exchange
 from ...tools import Host, Proxy
-from .api import Api, Reply
+from .api import Api, ServiceReply
 from .identities import pair
 from .protocol import (
     ACCESS_ROUTE,
@@ -46,7 +46,9 @@ class MindService(Service):
             for post in self.delete_posts()
         ]
 
-    def post_delete(self, root: dict[str, str], descendants: Sequence[Session] = (), seed: str = "") -> Reply:
+    def post_delete(
+        self, root: dict[str, str], descendants: Sequence[Session] = (), seed: str = ""
+    ) -> ServiceReply:
         body = {**root, "request_id": request_id(seed), "descendants": [pair(s) for s in descendants]}
         return self.api.call("POST", DELETE_ROUTE, body=body)
 
@@ -78,14 +80,14 @@ class MindService(Service):
             "the repeated request": self._receipt(repeated.exchange),
         }
 
-    def turn_status(self, session: Session, turn: str) -> Reply:
+    def turn_status(self, session: Session, turn: str) -> ServiceReply:
         return self.api.call("GET", STATUS_ROUTE, query={**pair(session), "turn_id": turn})
 
     def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:
         turns = [(session, turn) for session in sessions for turn in session.turns if turn != self.probe_turn]
         return [self._turn_state(session, turn) for session, turn in turns]
 
-    def interrupt(self, session: Session, turn: str) -> Reply:
+    def interrupt(self, session: Session, turn: str) -> ServiceReply:
         body = {"request_id": request_id(), "turn_id": turn}
         return self.api.call("POST", "/turn/interrupt", query=pair(session), body=body)
 
@@ -93,7 +95,7 @@ class MindService(Service):
         """Only the stand-in has a route for this."""
         self.api.call("POST", ACCESS_ROUTE, body={**pair(session), "allowed": allowed})
 
-    def view_access(self, session: Session) -> Reply:
+    def view_access(self, session: Session) -> ServiceReply:
         route = next((route for route in VIEW_ACCESS_ROUTES if route in self.api.routes), None)
         if route is None:
             raise Unsupported("The service offers no view-access route.")
@@ -101,7 +103,7 @@ class MindService(Service):
         self.run.secrets.add(view_token(reply), "a view token")
         return reply
 
-    def events(self, session: Session, token: str) -> Reply:
+    def events(self, session: Session, token: str) -> ServiceReply:
         return self.api.call(
             "GET", "/mind-replay", query={**pair(session), "vt": token, "after_seq": 0, "limit": 5000}
         )
@@ -139,7 +141,7 @@ class MindService(Service):
         )
 
 
-def view_token(reply: Reply) -> str:
+def view_token(reply: ServiceReply) -> str:
     data = reply.data.get("data")
     return str(data.get("vt", "")) if isinstance(data, dict) else ""
 
@@ -148,7 +150,7 @@ def _objects(value: Any) -> list[dict[str, Any]]:
     return [item if isinstance(item, dict) else {} for item in value] if isinstance(value, list) else []
 
 
-def _answer(reply: Reply, refusal: tuple[int, str]) -> Answer:
+def _answer(reply: ServiceReply, refusal: tuple[int, str]) -> Answer:
     """As Mind's client reads it: a refusal needs both its status and its code."""
     if reply.status == 200:
         return Answer(kind="deleted", text="the service answered 200")

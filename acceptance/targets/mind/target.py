@@ -83,7 +83,7 @@ class Mind(Target):
         return Stores(self.run.sandbox.path, self.run.sandbox.path / STATE)
 
     @cached_property
-    def user(self) -> config.UserConfig:
+    def user(self) -> config.MindConfig:
         user = config.read_user_config(
             standin.write_decoy(self.run) if self.scripted else config.user_config_path()
         )

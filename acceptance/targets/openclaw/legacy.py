@@ -14,7 +14,7 @@ _IMPORT = ("doctor", "--session-sqlite", "import", "--session-sqlite-all-agents"
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegacyEntry:
     """Transcripts are named as in the manifest. An entry goes by the name of its current one."""
 
     name: str
@@ -38,7 +38,7 @@ def transcript(transcript_id: str, prompt: str, reply: str) -> str:
     return "".join(json.dumps(event) + "\n" for event in events)
 
 
-def import_entries(target: Target, entries: Sequence[Entry], sessions: Mapping[str, Session]) -> None:
+def import_entries(target: Target, entries: Sequence[LegacyEntry], sessions: Mapping[str, Session]) -> None:
     """The gateway must not be running."""
     sandbox, unwritten = target.run.sandbox, dict(sessions)
     folder, ids = sandbox.path / SESSIONS, {name: session.ids[-1] for name, session in sessions.items()}
@@ -58,7 +58,7 @@ def import_entries(target: Target, entries: Sequence[Entry], sessions: Mapping[s
             raise Stalled(f"OpenClaw's import ended with status {done.status}.", done.output[-2000:])
 
 
-def _fields(entry: Entry, ids: Mapping[str, str]) -> Json:
+def _fields(entry: LegacyEntry, ids: Mapping[str, str]) -> Json:
     fields: Json = {"sessionId": ids[entry.name], "updatedAt": _now()}
     if entry.compacted:
         before, after = ({"sessionId": ids[name]} for name in entry.compacted)

@@ -10,7 +10,7 @@ from .operations import (
     Exit,
     PrepareExit,
     RecoverDelete,
-    Reopen,
+    ResumeOrMake,
     SayReporting,
     SayUntilCached,
 )
@@ -62,15 +62,15 @@ def exit_summary_cases() -> Iterator[Case]:
         check = Check(
             f"summary.exit.{name}", expected, [partial(summary, case=keys, final=False, status=status)]
         )
-        plan = [Reopen(_USED, 44 if keys == "/q" else 100, colour), *_leave(_USED, keys, keys)]
+        plan = [ResumeOrMake(_USED, 44 if keys == "/q" else 100, colour), *_leave(_USED, keys, keys)]
         yield _case(f"exit by {keys}", plan, check, *([] if colour else [style]))
 
-    plan = [Reopen(_USED), *_leave(_USED, "resumed")]
-    plan += [Reopen(_USED), Say(_USED, "resumed"), *_leave(_USED, "continued")]
+    plan = [ResumeOrMake(_USED), *_leave(_USED, "resumed")]
+    plan += [ResumeOrMake(_USED), Say(_USED, "resumed"), *_leave(_USED, "continued")]
     yield _case("exit after a cold resume", plan, _check("cold-resume", rules.totals_carry_on))
 
     # Last of those that share a session, which cannot be resumed afterwards.
-    plan = [Reopen(_USED), *_leave(_USED, "archived", "/archive")]
+    plan = [ResumeOrMake(_USED), *_leave(_USED, "archived", "/archive")]
     yield _case("exit by archiving", plan, _check("archived", partial(summary, case="archived", final=False)))
 
     plan = [Open("empty"), *_leave("empty", "empty /exit", "/exit")]

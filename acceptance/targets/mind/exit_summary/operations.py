@@ -34,7 +34,7 @@ _MOST_TURNS_FOR_A_CACHE_HIT = 3
 
 
 @dataclass(frozen=True)
-class Reopen(OnSession):
+class ResumeOrMake(OnSession):
     """Resume it. Where `--only` has left out the case that makes it, it is made first."""
 
     columns: int = 100
@@ -103,7 +103,7 @@ class Exited(Event):
 
 
 @perform.register
-def _reopen(operation: Reopen, player: Player) -> None:
+def _reopen(operation: ResumeOrMake, player: Player) -> None:
     name, extra = operation.session, {} if operation.colour else {"NO_COLOR": "1"}
     if not any(session.name == name for session in player.host.manifest.sessions):
         player.play([Open(name), Say(name), Kill(name)])

@@ -27,7 +27,7 @@ from ....cases import (
 from ....tools import listed
 from ..config import ARCHIVE, new_key
 from ..conversation import BY_RPC
-from ..legacy import Entry, import_entries
+from ..legacy import LegacyEntry, import_entries
 from .common import text_is_gone
 
 _EXPECTED = {
@@ -37,17 +37,17 @@ _EXPECTED = {
 }
 # For each check, its entries in the order of their deletion.
 ENTRIES = {
-    "family.compaction": [Entry("compacted", compacted=("pre-compaction", "post-compaction"))],
+    "family.compaction": [LegacyEntry("compacted", compacted=("pre-compaction", "post-compaction"))],
     # A shared transcript is filed under the first entry's key, so both orders are tried.
     "family.shared": [
-        Entry("owner-a", compacted=("shared-a", "owner-a")),
-        Entry("sharer-a", compacted=("shared-a", "sharer-a"), second=True),
-        Entry("sharer-b", compacted=("shared-b", "sharer-b"), second=True),
-        Entry("owner-b", compacted=("shared-b", "owner-b")),
+        LegacyEntry("owner-a", compacted=("shared-a", "owner-a")),
+        LegacyEntry("sharer-a", compacted=("shared-a", "sharer-a"), second=True),
+        LegacyEntry("sharer-b", compacted=("shared-b", "sharer-b"), second=True),
+        LegacyEntry("owner-b", compacted=("shared-b", "owner-b")),
     ],
     "family.usage": [
-        Entry("successor", usage=("predecessor", "shared-predecessor")),
-        Entry("other-successor", usage=("shared-predecessor",), second=True),
+        LegacyEntry("successor", usage=("predecessor", "shared-predecessor")),
+        LegacyEntry("other-successor", usage=("shared-predecessor",), second=True),
     ],
 }
 _ROWS = "table transcript_events,"
