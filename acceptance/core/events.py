@@ -218,6 +218,8 @@ class Shown(Event):
     program: str
     since: int
     markers: list[str]
+    # The line at which the program began, where that is known.
+    started: int | None = None
 
     def seen(self) -> Iterator[Seen]:
         return (Seen("screen", marker, self.program, self.since) for marker in self.markers)

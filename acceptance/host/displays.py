@@ -15,6 +15,7 @@ class _Display:
     name: str
     program: Terminal | Process
     arguments: str
+    started: int
     since: int
     reported: set[str] = field(default_factory=set)
 
@@ -28,7 +29,7 @@ class Displays:
         self._open: list[_Display] = []
 
     def follow(self, name: str, program: Terminal | Process, arguments: str, since: int) -> None:
-        self._open.append(_Display(name, program, arguments, since))
+        self._open.append(_Display(name, program, arguments, since, since))
 
     def news(self) -> Iterator[Shown]:
         """What each has displayed for the first time since the last call. A redraw of old text is no news."""
@@ -38,7 +39,7 @@ class Displays:
             since, display.since = display.since, self._now()
             if new := self._displayed(display) - display.reported:
                 display.reported |= new
-                yield Shown(program=display.name, since=since, markers=sorted(new))
+                yield Shown(program=display.name, since=since, markers=sorted(new), started=display.started)
 
     def _displayed(self, display: _Display) -> set[str]:
         program, given = display.program, display.arguments

@@ -5,6 +5,7 @@ import pytest
 from wipecheck.core.capabilities import Capabilities, Kept, Skip
 from wipecheck.core.events import (
     Answer,
+    BusyEnded,
     DeleteAnswered,
     DeletePending,
     DeleteStarted,
@@ -176,6 +177,14 @@ def test_what_was_drawn_or_streamed_before_the_delete_does_not_count(status):
     assert status("screen.forgotten", *DELETED, old, Shown(program="new", since=4, markers=["x"])) == "pass"
     stream = Exchange(sender="target", method="GET", path="/", reply_markers=["p"], first_seen={"p": 1})
     assert status("wire.forgotten", *DELETED, stream) == "pass"
+
+
+@pytest.mark.parametrize(("started", "expected"), [(1, "pass"), (5, "fail")])
+def test_only_its_own_window_may_show_the_end_of_a_turn_that_was_under_way(status, started, expected):
+    flags = dict.fromkeys(["turn_cut", "tool_ran_on", "crashed"], False)
+    ended = BusyEnded(session="root", service_answer=None, late_markers=["a"], **flags)
+    shown = Shown(program="it", since=5, markers=["a"], started=started)
+    assert status("screen.forgotten", *DELETED, ended, shown) == expected
 
 
 @pytest.mark.parametrize(
