@@ -28,6 +28,9 @@ def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
         while phases and survives:
             survives = _survives(player, player.session(name), operation.way, phases.pop(0))
         player.play([Close(name, may_hang=not survives)])
+        if not survives:
+            # A slow turn writes only now, and the product's next start may tidy that away.
+            player.play([Scan("after leaving a session that was deleted during a turn")])
 
 
 def _survives(player: Player, session: Session, way: str, phase: str) -> bool:

@@ -8,6 +8,8 @@ import pytest
 pytestmark = pytest.mark.slow
 
 PI = Path(__file__).parents[3] / "examples/pi.toml"
+# A turn that outlives its delete may or may not draw its reply before the program is left.
+RACY = {"screen.forgotten"}
 
 
 @pytest.fixture
@@ -26,7 +28,7 @@ def run_real(wipecheck, need):
 def test_gemini(run_real):
     outcome, failed, paths = run_real("gemini", "gemini")
     ways = ("command", "number", "browser")
-    by_way = {f"{check}.{way}" for check in ("delete.busy", "residue.live") for way in ways}
+    by_way = {f"{check}.{way}" for check in ("delete.busy", "local.gone", "residue.live") for way in ways}
     if "delete.repeat" in failed:
         # Gemini drew an id for the root that, once deleted, it takes for another session's position.
         root = next(session for session in outcome.facts["sessions"] if session["name"] == "root")
@@ -34,7 +36,7 @@ def test_gemini(run_real):
         failed -= {"delete.repeat", "control.intact"}
     else:
         assert outcome.statuses["control.intact"] == "pass"
-    assert failed == {"delete.lookalike", "local.gone", "residue.live", *by_way}
+    assert failed - RACY == {"delete.lookalike", "local.gone", "model.forgotten", "residue.live", *by_way}
     assert "resembles a position deleted a session: Deleted session 2" in outcome.stdout
     assert "home/.gemini/tmp/workspace/logs.json" in paths
 
@@ -48,5 +50,5 @@ def test_opencode(run_real):
 def test_pi(run_real):
     _, failed, paths = run_real("pi", PI)
     # The turn of a deleted session goes on, calls the model, and writes the transcript again.
-    assert failed == {"delete.busy", "local.gone", "model.forgotten", "residue.live"}
+    assert failed - RACY == {"delete.busy", "local.gone", "model.forgotten", "residue.live"}
     assert any(path.startswith("tmp/pi-bash-") for path in paths)
