@@ -45,6 +45,9 @@ def lost_since_baseline(
     """What the session has lost by this scan, in words."""
     first = history.derived(Sessions).of(deletion.session.name)[0].started
     before = [baseline for baseline in baselines(history, deletion.session) if baseline.line < first.line]
+    if first.during and len(before) > 1:
+        # A record that is there only during a turn, such as a lock, goes with the turn.
+        before.append(before[-1].model_copy(update={"records": before[-2].records}))
     lost = [loss for baseline in before[-1:] for loss in losses(history, deletion.family, baseline, scan)]
     known = known_turns(history.all(TurnStates, before=first, sandbox=first.sandbox), deletion.names)
     turns = (turn for answer in _asked(history, deletion, scan) for turn in answer.turns)

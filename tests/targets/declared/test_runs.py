@@ -90,7 +90,7 @@ def test_a_defect_fails_with_the_fewest_keys(run_toy, switches, check):
 @pytest.mark.slow
 def test_documented_text_is_a_warning(run_toy):
     kept = [{"path": "home/.toy/history", "reason": "It is shared.", "source": "its manual"}]
-    outcome = run_toy("history", "--only", "residue.live", kept=kept)
+    outcome = run_toy("history", "--only", "residue.live", kept=kept, delete={"command": COMMAND})
     assert (outcome.status, outcome.statuses["residue.live"]) == (0, "warn")
 
 
@@ -106,7 +106,7 @@ def test_an_answer_in_other_words_is_unknown_and_shown(run_toy):
     outcome = run_toy("", "--only", "delete.confirmed", delete={"command": {**COMMAND, "deleted": "Erased"}})
     assert (outcome.status, outcome.statuses["delete.confirmed"]) == (3, "unknown")
     assert 'delete.command.deleted, "Erased"' in outcome.stderr
-    assert "Last screen:\nDeleted" in outcome.stderr
+    assert "Last screen:\n  | Deleted" in outcome.stderr
 
 
 @pytest.mark.slow
