@@ -104,7 +104,7 @@ class TargetFileConversation(TerminalConversation):
 
     def kill(self) -> None:
         if self._deleting:
-            self._deleting.kill()
+            self._deleting.terminal.kill()
         super().kill()
 
     def _begin_delete(self, way: str) -> DeleteInteraction:

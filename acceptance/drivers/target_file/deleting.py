@@ -25,7 +25,7 @@ class DeleteInteraction:
             position = _position(target, name, session) if way.position else ""
             own = target.program.start(f"delete-{name}", way, id=session.id, position=position)
         assert own, "a way without arguments needs an open conversation"
-        self._terminal = own
+        self.terminal = own
         self._is_command = way.arguments is not None and not way.keys
         self._refusal = way.refused or target.declared.sessions.not_found
         self._keyboard = target.program.keyboard(own, session, stop=lambda: self._refused())
@@ -46,16 +46,16 @@ class DeleteInteraction:
             self._keyboard.play(self._way.yes, f"{self._key}.yes")
 
     def answer(self) -> Answer | None:
-        if not (self._is_command and self._terminal.alive):
+        if not (self._is_command and self.terminal.alive):
             self._answer = self._answer or self._outcome()
         return self._answer
 
     def delete(self) -> Answer:
         self.start()
-        return self._terminal.wait(self.answer, self._awaited())
+        return self.terminal.wait(self.answer, self._awaited())
 
     def cancel(self) -> None:
-        terminal = self._terminal
+        terminal = self.terminal
         if not self._lead_up():
             raise Stalled(f"{self._key} asked nothing, and said: {self._refused()}", terminal.screen)
         before = terminal.screen
@@ -67,22 +67,19 @@ class DeleteInteraction:
 
     def tidy_up(self) -> None:
         """Get back to the prompt, and end a process that was started for this attempt."""
-        if self._answer and self._terminal.alive:
+        if self._answer and self.terminal.alive:
             key = "after_delete" if self._answer.kind == "deleted" else "after_refusal"
-            self._target.program.keyboard(self._terminal).play(getattr(self._way, key), f"{self._key}.{key}")
+            self._target.program.keyboard(self.terminal).play(getattr(self._way, key), f"{self._key}.{key}")
         if self._way.arguments is not None:
-            self._target.program.quit(self._terminal)
-
-    def kill(self) -> None:
-        self._terminal.kill()
+            self._target.program.quit(self.terminal)
 
     def _watch(self) -> None:
         """Only what follows the last key is a sign of success: not an echo, nor the question's wording."""
-        self._deleted = news(self._terminal, self._way.deleted)
+        self._deleted = news(self.terminal, self._way.deleted)
 
     def _lead_up(self) -> bool:
         """True where a confirmation is now open."""
-        way, terminal = self._way, self._terminal
+        way, terminal = self._way, self.terminal
         self._keyboard.play(way.keys, f"{self._key}.keys")
         if way.asks:
             what = f"the screen to show {self._key}.asks, {way.asks}"
@@ -93,7 +90,7 @@ class DeleteInteraction:
         return True
 
     def _record_frame(self, suffix: str = "") -> None:
-        terminal, asks = self._terminal, self._way.asks
+        terminal, asks = self.terminal, self._way.asks
         assert asks
         terminal.settle(0.2)
         question = terminal.wait(lambda: asks.matches(terminal.screen), f"{self._key}.asks to stay")[-1]
@@ -107,8 +104,8 @@ class DeleteInteraction:
     def _outcome(self) -> Answer | None:
         if failure := self._failed():
             # Its further lines may make it a refusal.
-            self._terminal.settle(0.2)
-        way, status = self._way, self._terminal.exit_status
+            self.terminal.settle(0.2)
+        way, status = self._way, self.terminal.exit_status
         if text := self._refused():
             if (status or 0) < 0:
                 return Answer(kind="undecided", text=f"{text} (then it died of signal {-(status or 0)})")

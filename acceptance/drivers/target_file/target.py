@@ -230,8 +230,13 @@ class TargetFile(Target):
         deleting = DeleteInteraction(self, way, session, own)
         try:
             return deleting.delete()
+        except Stalled as stall:
+            # A made-up id may be turned down for its form, in any words. What it did shows in the stores.
+            if deleting.terminal.alive or any(session.id in real.ids for real in self.run.sessions):
+                raise
+            return Answer(kind="undecided", text=f"{stall.reason} It said: {' '.join(stall.screen.split())}")
         finally:
-            deleting.kill()
+            deleting.terminal.kill()
 
     def places_of(self, marker: str) -> list[str]:
         """The files of this sandbox that hold one of the run's markers."""

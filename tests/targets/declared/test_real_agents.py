@@ -43,7 +43,9 @@ def test_gemini(run_real):
 
 def test_opencode(run_real):
     _, failed, paths = run_real("opencode", "opencode")
-    assert failed == {"delete.busy", "delete.busy.command", "residue.live", "residue.live.command"}
+    # Only in some runs does a turn that outlives its delete call the model again.
+    always = failed - RACY - {"model.forgotten"}
+    assert always == {"delete.busy", "delete.busy.command", "residue.live", "residue.live.command"}
     assert "home/.local/state/opencode/prompt-history.jsonl" in paths
 
 

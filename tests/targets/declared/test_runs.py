@@ -124,6 +124,12 @@ def test_no_delete_is_sent_while_the_session_is_not_in_the_records(run_toy):
     assert not list(outcome.directory.glob("evidence/*delete*.cast"))
 
 
+@pytest.mark.slow
+def test_a_made_up_id_that_is_turned_down_in_other_words_is_judged_by_the_stores(run_toy):
+    outcome = run_toy("checks-form", "--only", "delete.lookalike")
+    assert outcome.statuses["delete.lookalike"] == "pass", outcome.stdout
+
+
 def test_no_delete_by_position_in_a_list_with_a_stranger(run_toy):
     outcome = run_toy("stranger", "--only", "delete.busy", delete={"command": None, "number": NUMBER})
     assert outcome.status == 3

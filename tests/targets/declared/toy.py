@@ -71,6 +71,8 @@ STORE = Database() if "sqlite" in SWITCHES else Files()
 
 
 def delete(id):
+    if "checks-form" in SWITCHES and id.startswith("2f") and id not in STORE.ids():
+        return "That is no id"
     if id not in STORE.ids():
         return "No such session"
     if (STATE / f"{id}.busy").exists():
