@@ -15,7 +15,7 @@ from ..core.verdicts import Check, Status, verdict
 from .coverage import coverage
 from .judge import judge
 from .known.file import KnownEntry
-from .known.match import Known
+from .known.match import REPEATING, Known
 from .known.suggest import accepting_entries
 from .results import result_of
 from .rules.presence import NOT_QUIET
@@ -32,9 +32,11 @@ def build_report(
     manifest, options = history.manifest, history.manifest.options
     known, normalizer = Known(entries, manifest), Normalizer(manifest, directory)
     judgements = list(judge(history, checks))
-    # What a delete during a turn has accepted is accepted in the general checks too, so it comes first.
-    busy_first = sorted(judgements, key=lambda pair: not pair[0].id.startswith("delete.busy"))
-    by_id = {check.id: result_of(check, found, options, known, normalizer) for check, found in busy_first}
+    # What a case's own check has accepted is accepted in the general checks too, so it comes before them.
+    own_first = sorted(
+        judgements, key=lambda j: (not j[0].id.startswith("delete.busy"), j[0].id in REPEATING)
+    )
+    by_id = {check.id: result_of(check, found, options, known, normalizer) for check, found in own_first}
     judged = [by_id[check.id] for check, _ in judgements]
     results = [result for result, _ in judged]
     statuses: list[Status] = [result.status for result in results]

@@ -1,5 +1,6 @@
 import pytest
 
+from wipecheck.cases import Scanned, findings_in, leak
 from wipecheck.core.capabilities import Skip
 from wipecheck.core.events import RunStopped, StepEnded, Unread
 from wipecheck.core.verdicts import Check, Doubt, Violation
@@ -43,6 +44,21 @@ def test_a_new_channel_or_place_still_fails_and_is_the_only_entry_printed(toy_ru
     assert statuses(report)["residue.live"] == "fail"
     assert report.accepting_entries.count("[[finding]]") == 1
     assert toy_run([LOG, new], known=known + report.accepting_entries).verdict == "pass"
+
+
+def test_a_finding_that_a_cases_own_check_accepts_is_accepted_where_the_general_rule_repeats_it(toy_run):
+    def view(history):
+        return map(leak, findings_in(history, [history.one(Scanned)], history.manifest.sessions))
+
+    def run(*left, accepted_in):
+        entry = 'path = "home/logs/*"\nlocation = "*"\nkind = "live"\nchannels = ["*"]\nreason = "Filed."\n'
+        known = f'[[finding]]\ncheck = "{accepted_in}"\n{entry}'
+        found = statuses(toy_run(left, checks=[Check("toy.residue", "", [view])], known=known))
+        return found["residue.live"], found["toy.residue"]
+
+    assert run(LOG, accepted_in="toy.residue") == ("warn", "warn")
+    assert run(LOG, ("prompt", "home/other.log"), accepted_in="toy.residue") == ("fail", "fail")
+    assert run(LOG, accepted_in="residue.live") == ("warn", "fail")
 
 
 def test_a_new_kind_of_failure_in_an_accepted_check_still_fails(toy_run):

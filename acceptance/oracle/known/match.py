@@ -23,6 +23,8 @@ _REPEATS = (
     re.compile(r"The (?P<session>\S+) is still recorded in (?P<place>.+)\."),
     re.compile(r"Sent to (?P<place>the model) after the delete: (?P<session>\S+) \w+\."),
 )
+# They repeat what a case's own check finds of its deleted sessions, so they are matched after it.
+REPEATING = ("residue.live", "residue.recoverable")
 
 
 class Known:
@@ -36,6 +38,8 @@ class Known:
         self._used: dict[KnownEntry, set[str]] = {}
         # For a session and a place: the problems in which its own check says that a turn got there.
         self._left_by_turn: dict[tuple[str, str], list[Problem]] = {}
+        # For a marker and a place: why its own check accepts it there.
+        self._accepted_findings: dict[tuple[str, ...], str] = {}
 
     def accept_problems(self, check: str, problems: Sequence[Problem]) -> None:
         aliases, seen = Aliases(self._manifest, check), {problem.general for problem in problems}
@@ -71,6 +75,11 @@ class Known:
                 if channels and _fits(entry.path, *paths) and _fits(entry.location, *locations):
                     self._use(entry, finding, channels)
             self._follow_turn(finding, finding.session, path)
+            same = (finding.marker, finding.path, finding.location)
+            if check in REPEATING:
+                finding.accepted = finding.accepted or self._accepted_findings.get(same, "")
+            elif finding.accepted:
+                self._accepted_findings[same] = finding.accepted
             if names and finding.general_channel == "*":
                 finding.general_session = names[1].rpartition(".")[0]
             elif names:
