@@ -18,8 +18,6 @@ from .conversation import OpenClawConversation
 from .rpc import Client, Refused
 
 _IDENTITY_COLUMNS = ("session_key", "session_id", "current_session_id")
-# A deadline of its own in its start, which it can miss on a busy machine.
-_TOO_BUSY = "state lease heartbeat did not become ready"
 _RUNTIME_LINE = re.compile(r"\| session=(\S+) \| sessionId=([\w-]+)")
 
 
@@ -65,11 +63,9 @@ class OpenClaw(Target):
         (sandbox.tmp / "node-compile-cache").symlink_to(unpacked)
 
     def start(self) -> None:
-        self._spawn()
+        self.gateway = self.run.sandbox.spawn([*self.command, "gateway", "run"], self.environment())
         what = "OpenClaw's gateway to be ready"
-        wait_until(
-            self._ready, what, self.run.timeout, screen=lambda: self.gateway.last_lines(), interval=0.2
-        )
+        wait_until(self._ready, what, self.run.timeout, screen=self.gateway.last_lines, interval=0.2)
 
     def stop(self) -> None:
         self.gateway.stop()
@@ -142,16 +138,10 @@ class OpenClaw(Target):
     def cases(self) -> list[Case]:
         return [*family.cases(), *topic.cases(), *reset.cases(), *incognito.cases()]
 
-    def _spawn(self) -> None:
-        self.gateway = self.run.sandbox.spawn([*self.command, "gateway", "run"], self.environment())
-
     def _ready(self) -> bool:
         if not self.gateway.alive:
-            ended = self.gateway.wait_exit()
-            if _TOO_BUSY not in ended.output:
-                reason = f"OpenClaw's gateway ended with status {ended.status} as it started."
-                raise Stalled(reason, self.gateway.last_lines())
-            self._spawn()
+            reason = f"OpenClaw's gateway ended with status {self.gateway.wait_exit().status} as it started."
+            raise Stalled(reason, self.gateway.last_lines())
         try:
             self.client.call("sessions.list", limit=1)
         except Refused as refusal:

@@ -20,7 +20,7 @@ EXPECTED = {
         *("markers.planted", "menu.baseline", "menu.cancel", "delete.missing", "delete.repeat"),
         *("control.intact", "fork.intact", "workspace.intact", "model.forgotten", "isolation.config"),
         *("family.compaction", "family.shared", "family.usage", "topic.unchanged", "incognito.clean"),
-        *("local.gone.reset", "fault.held.database", "fault.crash.store"),
+        *("delete.lookalike", "local.gone.reset", "fault.held.database", "fault.crash.store"),
     ],
     "warn": ["reset.kept", "residue.recoverable"],
     "fail": [
