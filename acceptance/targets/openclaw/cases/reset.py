@@ -97,7 +97,7 @@ def _forgets(history: History) -> Iterator[Outcome]:
         yield Violation("Text from before the reset was shown after it.")
     after = history.some(Scanned, after=reset, sandbox=reset.sandbox)[:1]
     findings = [f for f in findings_in(history, after, [session], KEPT_BY_RESET) if f.marker in earlier]
-    yield from map(leak, findings)
+    yield from (replace(leak(f), heading="Text from before the reset is still stored.") for f in findings)
     if reset.search_results and findings:
         yield Violation("The session search still finds it.", severity="warn")
     elif reset.search_results:
