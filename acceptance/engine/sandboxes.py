@@ -8,7 +8,7 @@ from typing import Literal
 from ..core.background import defer, interrupted
 from ..core.case import Case
 from ..core.errors import DiskFull, Stalled, UsageError, is_disk_full, sentence_for
-from ..core.events import RunStopped, UserConfig
+from ..core.events import RunStopped, Scanned, UserConfig
 from ..core.manifest import MAIN
 from ..core.output import echo
 from ..host.disk import digest
@@ -35,14 +35,18 @@ def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int) -> None:
 
     workers = [threading.Thread(target=play_waiting, daemon=True) for _ in range(min(jobs - 1, len(waiting)))]
 
+    def has_control() -> bool:
+        """Its turn comes before the first scan. Sessions that a case prepared are there even earlier."""
+        return bool(main.host.history().all(Scanned, sandbox=MAIN))
+
     def start_workers() -> None:
         """Not before the main sandbox has its control: a target that fails there would fail in them all."""
-        for worker in workers if main.host.sessions else ():
+        for worker in workers if has_control() else ():
             if worker.ident is None:
                 worker.start()
 
     try:
-        if _play(main, story, start_workers) or main.host.sessions:
+        if _play(main, story, start_workers) or has_control():
             play_waiting()
         for worker in (worker for worker in workers if worker.ident):
             worker.join()
