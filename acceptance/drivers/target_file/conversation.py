@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import NotDescribed, NotResumed, Stalled, TurnCut
 from ...core.events import Answer
-from ...core.manifest import Session
+from ...core.manifest import Session, control_name
 from ...core.text import squeezed
 from ...host.terminal import ENTER, Terminal
 from ...host.waiting import poll, wait_until
@@ -39,7 +39,9 @@ class TargetFileConversation(TerminalConversation):
         self._tidy_up()
         # Where these have no marker of their own they carry the prompt's, so a leak of them still shows.
         turn.title = turn.title or title_of(self.session)
-        turn.reasoning = turn.reasoning or f"**Thinking** {turn.cue}"
+        # But in a turn that has to be kept, a copy of the marker would hide the loss of its prompt.
+        kept = turn.hold or self.session.name in ("fork", control_name(self.session.sandbox))
+        turn.reasoning = turn.reasoning or f"**Thinking** {'it over' if kept else turn.cue}"
         for file in turn.attachments:
             self._program.keyboard(self.terminal, file=file.name).play(self._screen.attach, "screen.attach")
         self._keyboard.enter(turn.prompt)

@@ -5,7 +5,7 @@ A refused one leaves it kept, which `kept.py` holds it to.
 
 from collections.abc import Iterator
 
-from ...core.events import Resumed, Scanned, TurnStates
+from ...core.events import Exchange, Resumed, Scanned, TurnStates
 from ...core.history import History
 from ...core.text import listed
 from ...core.verdicts import Outcome, Violation
@@ -60,7 +60,14 @@ def _asked(history: History, deletion: Deletion, scan: Scanned) -> list[TurnStat
 
 
 def _half_there(history: History, deletion: Deletion, scan: Scanned) -> str:
-    left, lost = remains(history, deletion, scan), lost_since_baseline(history, deletion, scan)
+    # A product whose reply was lost cannot know what its service did. While it says so and keeps the
+    # session whole, a second delete is its way to finish.
+    exchanges = history.all(Exchange, after=deletion.started, before=scan, sandbox=scan.sandbox)
+    in_the_dark = deletion.answered and any(exchange.injected for exchange in exchanges)
+    left, lost = (
+        remains(history, deletion, scan),
+        lost_since_baseline(history, deletion, scan, remote=not in_the_dark),
+    )
     resumes = [
         e.opened
         for e in history.all(Resumed, session=deletion.session.name, after=deletion.started, before=scan)
