@@ -68,8 +68,9 @@ def verify(path: Path, *, strict: bool, known: Path | None) -> Report:
     for name, target in targets.items():
         player = player_for(run, name, target)
         player.play([Scan("at verification", with_ids=name == MAIN)])
+        # Not as steps: after a stall, a rule would judge what the run itself had seen.
         for case in (case for case in plan.sandboxes.get(name, []) if case.local):
-            player.play_case(case)
+            player.play(case.operations)
     raise_deferred()
     local = [check for check in plan.checks if check.local]
     report = build_report(run.history(), local, directory.path, entries, plan.all_ids)

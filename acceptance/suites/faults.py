@@ -39,11 +39,11 @@ _NO_CASE = Skip("It needs a saved request, a receipt or error codes. The target 
 
 
 def shared_faults(capabilities: Capabilities, own: Sequence[Case]) -> Iterator[Case]:
-    """`own` are the target's own cases."""
-    for case in _at_the_proxy():
+    """`own` are the target's own cases. One of them can take the place of a fault at the proxy."""
+    brought = {check.id for case in own for check in case.checks}
+    for case in (case for case in _at_the_proxy() if case.checks[0].id not in brought):
         yield case if capabilities.has_service else _skipped(case.checks[0], capabilities.without("service"))
     yield from _on_the_machine()
-    brought = {check.id for case in own for check in case.checks}
     for id in (f"fault.{name}" for name in _NEED_OWN_CASE.split()):
         if id not in brought:
             yield _skipped(Check(id, "The product's own protocol holds under this fault."), _NO_CASE)

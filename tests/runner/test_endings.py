@@ -76,7 +76,7 @@ def test_a_dying_entrypoint_is_unknown_and_shows_its_last_screen(wipecheck, tmp_
 def test_a_screen_that_never_comes_is_unknown_and_shows_the_one_that_did(wipecheck, tmp_path):
     run = wipecheck(*program(tmp_path, "echo Please sign in; read _"), "--timeout", 3)
     assert run.status == 3
-    assert "Waited 3 s for Codex to be ready" in run.stdout
+    assert "Waited 3 s for the screen to show screen.ready" in run.stdout
     assert "| Please sign in" in run.stdout
 
 

@@ -50,6 +50,8 @@ def _undecided() -> Iterator[Case]:
     name = session_for(check := fault_check("timeout", expected, stays_undecided, is_finished))
     plan = [PrepareToTimeOut(name, check.id), Inject(name, [Delete(name)], HELD_REQUEST)]
     yield fault_case("a timeout", check, [*plan, Inspect(name, "fault"), Close(name), Finish(name)], "proxy")
+    # In Mind's own form: the client takes an error that it cannot parse for no answer at all.
+    yield undecided_case("server_error", "a 500", _error("internal_error", 500))
     # Its real status is not known. Any status must leave the outcome open.
     yield undecided_case("cleanup_pending", "session_cleanup_pending", _error("session_cleanup_pending", 409))
     unknown = unused_identity()
