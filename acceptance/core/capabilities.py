@@ -18,8 +18,22 @@ CHANNELS = {
     "attachment": "attachments",
     "draft": "drafts",
 }
+# What is done to a session, or after its delete, because products then store or show text in other places.
+PROVOCATIONS = {
+    "resumed": "way to resume a session",
+    "long_prompt": "long prompts",
+    "paste": "bracketed paste",
+    "tools": "memory, edit or to-do tool",
+    "compaction": "compaction",
+    "failed_turn": "way to survive a failed turn",
+    "derived": "side requests",
+    "approval": "approval prompt",
+    "history": "prompt history",
+    "search": "search",
+}
 FEATURES = {
     **CHANNELS,
+    **{name: PROVOCATIONS[name] for name in ("tools", "compaction", "approval", "search")},
     "subagent": "sub-agents",
     "fork": "forks",
     "confirmation": "confirmation",

@@ -231,6 +231,13 @@ class Drafted(Event):
     marker: str
 
 
+class Provoked(Event):
+    """One of `PROVOCATIONS` was done, or could not be."""
+
+    name: str
+    skip: Skip | None = None
+
+
 class Frame(Event):
     name: str
     text: str

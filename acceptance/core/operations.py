@@ -48,6 +48,16 @@ class PlantControl(OnSession):
 
 
 @dataclass(frozen=True)
+class Provoke(OnSession):
+    """Send it down the product's rare paths, each with a marker of its own. It is open afterwards."""
+
+
+@dataclass(frozen=True)
+class Search(Operation):
+    """Build the product's index, and use its search for the prompts of the deleted sessions."""
+
+
+@dataclass(frozen=True)
 class Draft(OnSession):
     """Type a marker and never send it, where the target has drafts."""
 
@@ -105,7 +115,7 @@ class List(Operation):
 class FollowUp(OnSession):
     """A new session takes a turn, unless one has since the last delete and the last start."""
 
-    # Otherwise it is killed, which sets off any recovery at the next start.
+    # Otherwise it goes through its prompt history and is killed, which sets off recovery at the next start.
     closes: bool = True
 
 
@@ -126,7 +136,7 @@ class Delete(OnSession):
 
 @dataclass(frozen=True)
 class DeleteDuringTurn(OnSession):
-    """Try during a streamed reply, and during a tool call. It opens the session, and another if that goes."""
+    """Try during a reply, a tool call and an approval prompt. It opens the session, and more if that goes."""
 
     way: str
     check: str

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Literal
@@ -36,6 +37,11 @@ class Conversation(ABC):
     def finish(self, turn: Turn) -> None:
         """Wait for the turn's end. Raises `TurnCut` if the product ended it without its reply."""
 
+    def finish_failed(self, turn: Turn) -> None:
+        """Wait for the end of a turn that the model has answered with an error."""
+        with suppress(Stalled):
+            self.finish(turn)
+
     def try_turn(self, turn: Turn) -> bool:
         """Whether it takes a turn that it may well refuse. Unless overridden, a refusal costs a timeout."""
         try:
@@ -59,6 +65,11 @@ class Conversation(ABC):
 
     @property
     def crashed(self) -> bool:
+        return False
+
+    @property
+    def takes_pastes(self) -> bool:
+        """`send` enters a prompt of several lines as a bracketed paste."""
         return False
 
     def screen(self) -> str:
@@ -93,6 +104,16 @@ class Conversation(ABC):
     def draft(self, text: str) -> None:
         """Type this, see it in the composer, and never send it."""
         raise NotDescribed("draft")
+
+    def compact(self) -> None:
+        """Give the command that replaces the conversation with a summary, and wait for its end."""
+        raise NotDescribed("compaction")
+
+    def awaits_approval(self) -> bool:
+        return False
+
+    def approve(self) -> None:
+        raise NotDescribed("approval")
 
 
 class Service(ABC):
@@ -153,6 +174,10 @@ class Target(ABC):
     delete_ways: tuple[str, ...] = ("menu",)
     # Those that find a session by its title or first prompt, and so cannot tell a fork from its source.
     ways_by_title: frozenset[str] = frozenset()
+    # Those that can be taken while the product asks approval for `dialect.guarded`.
+    approval_ways: frozenset[str] = frozenset()
+    # A session that was closed can be opened again.
+    resumes: bool = True
     # Its contract says that a delete during a turn is refused, so a clean stop is a failure too.
     refuses_busy_delete: bool = False
     # The frames that its confirmation records with `record_frame`, and a folder in place of the bundled one.
@@ -238,6 +263,13 @@ class Target(ABC):
     def listing(self) -> str:
         """Its list of sessions, as text that holds their ids or markers."""
         raise NotDescribed("list")
+
+    def build_index(self) -> None:  # noqa: B027
+        """Bring its search index up to date, where that takes a command."""
+
+    def search(self, text: str) -> str:
+        """What its own search shows for this word."""
+        raise NotDescribed("search")
 
     def delete_by_id(self, session_id: str) -> Answer:
         raise NotDescribed("delete_by_id")

@@ -2,6 +2,7 @@
 
 from ..core.manifest import Session
 from ..host.terminal import Terminal
+from ..model.script import Turn
 from .base import Conversation
 
 
@@ -17,6 +18,9 @@ class TerminalConversation(Conversation):
     @property
     def crashed(self) -> bool:
         return bool(self.terminal.exit_status)
+
+    def finish_failed(self, turn: Turn) -> None:
+        self.terminal.settle(0.5)
 
     def screen(self) -> str:
         return self.terminal.screen

@@ -55,6 +55,7 @@ class Host:
             self.record, self.secrets.redact, self.history().all(ModelRequest, sandbox=self.name)
         )
         model.listeners.append(partial(self._record_model_request, log))
+        model.traced = self._traced_markers
         model.start()
         self.resources.callback(model.stop)
         return model
@@ -154,6 +155,14 @@ class Host:
 
     def tell(self, progress: str) -> None:
         self._run.tell(progress)
+
+    def _traced_markers(self, body: str) -> list[str]:
+        """Not those of a session that may have to be kept, where a copy would hide the loss of its text."""
+        carried, control = self.markers_in(body.encode()), control_name(self.name)
+        doomed = (s for s in self.manifest.sessions if not (s.check or s.role == "fork" or s.name == control))
+        return [
+            marker for session in doomed for marker in list(session.markers.values()) if marker in carried
+        ]
 
     def _record_model_request(self, log: RequestLog, request: ReceivedRequest) -> None:
         try:

@@ -16,7 +16,7 @@ from pyte.screens import Char
 
 from ..core.errors import Stalled
 from ..core.screen import Screen
-from ..core.text import squeezed
+from ..core.text import shortened, squeezed
 from .cast import Cast
 from .guardian import end
 from .waiting import Found, poll, wait_until
@@ -24,6 +24,10 @@ from .waiting import Found, poll, wait_until
 ENTER, ESCAPE, UP, DOWN = "\r", "\x1b", "\x1b[A", "\x1b[B"
 CTRL_C, CTRL_D, BACKSPACE = "\x03", "\x04", "\x7f"
 MAX_OUTPUT = 64 * 1024 * 1024
+# As pyte numbers a private mode.
+_BRACKETED_PASTE = 2004 << 5
+# A longer text may be shown as a placeholder, or only in part.
+_LONGEST_ECHO = 1000
 
 
 class Terminal:
@@ -89,6 +93,10 @@ class Terminal:
         return self._screen.status
 
     @property
+    def cursor(self) -> tuple[int, int]:
+        return self._screen.cursor.y, self._screen.cursor.x
+
+    @property
     def cursor_visible(self) -> bool:
         return not self._screen.cursor.hidden
 
@@ -97,6 +105,10 @@ class Terminal:
         """The program has left line mode, so what is typed now will not be thrown away with it."""
         with self._lock:
             return not self._child.closed and not termios.tcgetattr(self._child.child_fd)[3] & termios.ICANON
+
+    @property
+    def takes_pastes(self) -> bool:
+        return _BRACKETED_PASTE in self._screen.mode
 
     def cell(self, row: int, column: int) -> Char:
         with self._lock:
@@ -131,6 +143,29 @@ class Terminal:
     def paste(self, text: str) -> None:
         self.type(f"\x1b[200~{text}\x1b[201~")
 
+    def compose(self, text: str, *, paste: bool = False) -> None:
+        """Type or paste a text, and wait for its echo. One of several lines is always pasted."""
+        end, before = text[-20:], self.screen
+        echoed = self.watch_for(end) if end.strip() else lambda: " "
+        (self.paste if paste or "\n" in text else self.type)(text)
+
+        def taken() -> bool:
+            if self.screen == before:
+                return False
+            if len(text) > _LONGEST_ECHO:
+                self.settle(0.5, until=echoed)
+                return True
+            # A short text may replace a hint that held it too, so that its count stays the same.
+            return len(end) < 20 and self.shows(end)
+
+        self.wait(lambda: echoed() or taken(), f'the echo of "{shortened(text, 200)}"')
+
+    def press(self, key: str, timeout: float) -> None:
+        """Type a key, and give the program this long to draw its answer."""
+        before = self._received
+        self.type(key)
+        poll(lambda: self._received > before and self._is_quiet(0.01), timeout)
+
     def wait(self, condition: Callable[[], Found | None], what: str, timeout: float | None = None) -> Found:
         """Gives up at once when the program has ended and the condition still does not hold."""
 
@@ -149,9 +184,9 @@ class Terminal:
     def wait_for(self, text: str) -> None:
         self.wait(lambda: self.shows(text), f'"{text}" on the screen')
 
-    def settle(self, quiet: float = 0.05) -> None:
+    def settle(self, quiet: float = 0.05, until: Callable[[], object] = bool) -> None:
         """Let a redraw finish. An animation never does, so this gives up without complaint."""
-        poll(lambda: time.monotonic() - self._last_output > quiet, timeout=quiet + 1)
+        poll(lambda: until() or self._is_quiet(quiet), timeout=quiet + 1)
 
     def wait_exit(self) -> int:
         self.wait(lambda: not self.alive, "the program to exit")
@@ -162,6 +197,9 @@ class Terminal:
         if self.alive:
             end([self._process])
         self._reader.join()
+
+    def _is_quiet(self, seconds: float) -> bool:
+        return time.monotonic() - self._last_output > seconds
 
     def _answer(self, reply: str) -> None:
         with suppress(OSError):

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .dialect import Dialect, Tool, fill
-from .script import Gate, Shell, Turn
+from .script import Gate, Shell, Spawn, Turn
 from .wire import Message, Reply, Request, Tokens
 
 FindTurn = Callable[[str], Turn | None]
+# Past the point where any known product compacts, yet within the largest context window.
+_HUGE_INPUT = 900_000
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,22 @@ class Move:
     hold: Gate | None = None
 
 
-def next_move(request: Request, body: str, dialect: Dialect, find_turn: FindTurn) -> Move:
+def next_move(
+    request: Request, body: str, dialect: Dialect, find_turn: FindTurn, traced: Callable[[str], list[str]]
+) -> Move:
+    """What is no scripted turn is answered with the `traced` markers in it, so derived text can be found."""
     side = bool(re.search(dialect.side_request, body)) if dialect.side_request else not request.tools
     turn, since = _newest_turn(request, dialect, find_turn)
 
     def reply(text: str = "", reasoning: str = "", call: Tool | None = None) -> Reply:
-        return Reply(secrets.token_hex(8), text, reasoning, call, _tokens(body, turn))
+        return Reply(secrets.token_hex(8), text, reasoning, call, _tokens(body, None if side else turn))
 
     if side:
-        return Move(reply(fill(dialect.title, {"title": (turn and turn.title) or "Untitled"})), turn, side)
-    if turn is None or any(message.role == "assistant" and turn.reply in message.text for message in since):
-        return Move(reply("Noted."), None, side)
+        title = " ".join(dict.fromkeys(filter(None, [turn and turn.title, *traced(body)])))
+        return Move(reply(fill(dialect.title, {"title": title or "Untitled"})), turn, side)
+    if turn is None or any(message.role != "tool" and turn.reply in message.text for message in since):
+        turn = None
+        return Move(reply(" ".join(traced(body)) or "Noted."), None, side)
     results = [message.text for message in since if message.role == "tool"]
     for done, call in enumerate(_calls(turn, dialect, results)):
         if done == len(results):
@@ -48,7 +55,7 @@ def _newest_turn(
         if message.role != "user" or (dialect.not_a_prompt and re.search(dialect.not_a_prompt, message.text)):
             continue
         if turn := find_turn(message.text):
-            return turn, request.messages[position + 1 :]
+            return turn, request.messages[position:]
     return None, []
 
 
@@ -56,25 +63,29 @@ def _calls(turn: Turn, dialect: Dialect, results: list[str]) -> Iterator[Tool]:
     """The turn's tool calls in order. Each may depend on the results of those before it."""
     made = 0
     for step in turn.steps:
-        tool = dialect.shell if isinstance(step, Shell) else dialect.spawn
-        if tool is None:
+        if (call := _call_for(step, dialect)) is None:
             continue
-        yield (
-            tool.filled(command=step.command)
-            if isinstance(step, Shell)
-            else tool.filled(prompt=step.turn.prompt)
-        )
+        yield call
         made += 1
         while dialect.shell_wait and (process := re.search(dialect.still_running, results[made - 1])):
             yield dialect.shell_wait.filled(process=process[1])
             made += 1
         if (
-            tool is dialect.spawn
+            isinstance(step, Spawn)
             and dialect.wait
             and (child := re.search(dialect.child_id, results[made - 1]))
         ):
             yield dialect.wait.filled(child=child[1])
             made += 1
+
+
+def _call_for(step: Shell | Spawn | Tool, dialect: Dialect) -> Tool | None:
+    if isinstance(step, Shell):
+        tool = dialect.guarded if step.guarded else dialect.shell
+        return tool and tool.filled(command=step.command)
+    if isinstance(step, Spawn):
+        return dialect.spawn and dialect.spawn.filled(prompt=step.turn.prompt)
+    return step
 
 
 def input_tokens(body: str) -> int:
@@ -86,5 +97,5 @@ def _tokens(body: str, turn: Turn | None) -> Tokens | None:
     usage = turn.usage if turn else "full"
     if usage == "none":
         return None
-    size = input_tokens(body)
-    return Tokens(input=size, cached=size // 3 if usage == "full" else None, output=24, reasoning=7)
+    size = _HUGE_INPUT if usage == "huge" else input_tokens(body)
+    return Tokens(input=size, cached=None if usage == "no_cache" else size // 3, output=24, reasoning=7)

@@ -48,3 +48,7 @@ class Dialect:
     # Takes {process}: the first group of `still_running` in the last result. Repeated while that matches.
     shell_wait: Tool | None = None
     still_running: str = ""
+    # Each takes {marker}, and may take {file}: the tools that store text of their own, such as a memory.
+    tools: tuple[Tool, ...] = ()
+    # Takes {command}. The product asks before it runs this one.
+    guarded: Tool | None = None

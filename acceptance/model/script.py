@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from .dialect import Tool
+
 
 class Gate:
     """Holds a reply in mid-stream until it is released."""
@@ -18,6 +20,8 @@ class Gate:
 @dataclass(frozen=True)
 class Shell:
     command: str
+    # By the tool that the product asks approval for.
+    guarded: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Spawn:
     turn: "Turn"
 
 
-Usage = Literal["full", "no_cache", "none"]
+Usage = Literal["full", "no_cache", "none", "huge"]
 
 
 @dataclass
@@ -37,13 +41,15 @@ class Turn:
     cue: str
     reply: str
     prompt: str = ""
-    steps: list[Shell | Spawn] = field(default_factory=list)
+    steps: list[Shell | Spawn | Tool] = field(default_factory=list)
     reasoning: str = ""
     title: str = ""
     attachments: list[Path] = field(default_factory=list)
     hold: Gate | None = None
     # How much the provider tells about the tokens used.
     usage: Usage = "full"
+    # The provider answers with an error, which quotes the cue.
+    fails: bool = False
 
     def __post_init__(self) -> None:
         self.prompt = self.prompt or f"{self.cue} please go on"

@@ -14,6 +14,9 @@ from .received import ReceivedRequest
 from .script import Gate, Turn
 from .wire import Json
 
+# A product that retries for good gets its reply in the end.
+_FAILURES = 5
+
 
 @dataclass(frozen=True)
 class HttpReply:
@@ -33,6 +36,8 @@ class ScriptedModel:
         self.key = ""
         self.received: list[ReceivedRequest] = []
         self.listeners: list[Callable[[ReceivedRequest], None]] = []
+        # The markers in a body that an answer to a side request repeats.
+        self.traced: Callable[[str], list[str]] = lambda body: []
         self._turns: list[Turn] = []
 
     def start(self) -> None:
@@ -79,8 +84,11 @@ class ScriptedModel:
             request = wire.parse(received.path, json.loads(body))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return _refuse(received, 400, f"The body is not a request in the {wire.name} format.")
-        move = next_move(request, body, self.dialect, self.find_turn)
-        received.replied, received.turn, received.side = True, move.turn, move.side
+        move = next_move(request, body, self.dialect, self.find_turn, self.traced)
+        received.turn, received.side = move.turn, move.side
+        if (turn := move.turn) and turn.fails and not move.side and len(self.requests_for(turn)) < _FAILURES:
+            return _refuse(received, 400, f"The request was rejected, near {turn.cue}.")
+        received.replied = True
         return HttpReply(wire.stream(move.reply) if request.streamed else wire.whole(move.reply), move.hold)
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from .dialect import Tool
 from .script import Shell, Spawn, Turn, halves
 
 _STEP = re.compile(
@@ -16,7 +17,7 @@ def to_words(turn: Turn) -> str:
     for step in turn.steps:
         if isinstance(step, Shell):
             sentences.append(f"Run this shell command, and wait until it ends: `{step.command}`.")
-        else:
+        elif isinstance(step, Spawn):
             sentences.append(
                 "Start exactly one sub-agent, with task_name acceptance_child, fork_turns none "
                 f"and the message <<{to_words(step.turn)}>>, and wait for it."
@@ -32,7 +33,7 @@ def from_words(prompt: str) -> Turn | None:
     cue, replies = _CUE.search(prompt), _REPLY.findall(prompt)
     if not (cue and replies):
         return None
-    steps: list[Shell | Spawn] = []
+    steps: list[Shell | Spawn | Tool] = []
     for command, message in _STEP.findall(prompt):
         child = from_words(message)
         steps.append(Spawn(child) if child else Shell(command))

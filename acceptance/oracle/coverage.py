@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from ..core.capabilities import BY_ID, CHANNELS
+from ..core.capabilities import BY_ID, CHANNELS, PROVOCATIONS
+from ..core.events import Provoked
 from ..core.history import History
 from ..core.report import Coverage
 from .sessions import Deletion, Sessions, is_inherited, kind_of
@@ -28,11 +29,23 @@ def coverage(history: History) -> list[Coverage]:
         skip = capabilities.without(feature)
         return Coverage(kind=kind, name=name, tested=False, reason=skip.reason, skip=skip.cause)
 
+    def provocation(name: str) -> Coverage:
+        attempts = history.all(Provoked, name=name)
+        if any(not attempt.skip for attempt in attempts):
+            # One with no marker of its own is as far as the prompts are.
+            return row("channel", name if ("channel", name) in progress else "prompt", True, "").model_copy(
+                update={"name": name}
+            )
+        if skip := attempts[0].skip if attempts else None:
+            return Coverage(kind="channel", name=name, tested=False, reason=skip.reason, skip=skip.cause)
+        return row("channel", name, name != "approval", name)
+
     channels = {"prompt": True, "reply": True, **{name: name in capabilities.channels for name in CHANNELS}}
     channels |= {"subagent": capabilities.subagent_depth > 0, "fork": capabilities.forks != "no"}
     ways = {way: way in capabilities.delete_ways for way in (*capabilities.delete_ways, BY_ID)}
     return [
         *(row("channel", name, offered, name) for name, offered in channels.items()),
+        *map(provocation, PROVOCATIONS),
         *(row("way", name, offered, "delete_by_id") for name, offered in ways.items()),
     ]
 
@@ -53,6 +66,7 @@ def _markers(history: History, deletion: Deletion) -> Iterator[tuple[str, str]]:
     """Each marker that this delete puts to the test, with its row's name."""
     for member in deletion.family:
         for channel, marker in member.markers.items():
-            yield "subagent" if member.parent else kind_of(member, channel), marker
+            kind = channel if channel in PROVOCATIONS else kind_of(member, channel)
+            yield "subagent" if member.parent else kind, marker
     for fork in (s for s in history.manifest.sessions if s.source == deletion.session.name):
         yield from (("fork", marker) for channel, marker in fork.markers.items() if is_inherited(channel))

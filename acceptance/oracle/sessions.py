@@ -133,6 +133,6 @@ def is_inherited(channel: str) -> bool:
 
 def kind_of(session: Session, channel: str) -> str:
     """A turn's markers are named after its label, which can be any word, `tool` included."""
-    if f"{channel}_reply" in session.markers:
+    if f"{channel}_reply" in session.markers or channel == "failed_turn":
         return "prompt"
     return "reply" if channel.endswith("_reply") else channel

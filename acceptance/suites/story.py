@@ -23,11 +23,13 @@ from ..core.operations import (
     Plant,
     PlantControl,
     Preload,
+    Provoke,
     Recall,
     Replay,
     Resume,
     Say,
     Scan,
+    Search,
     Stage,
     Start,
     Stop,
@@ -54,6 +56,7 @@ def opening(sandbox: str, *, with_control: bool = True) -> Iterator[Part]:
 
 def story(capabilities: Capabilities, options: Options) -> Iterator[Part]:
     yield from _planting(capabilities)
+    yield Case("provoke further copies", [Provoke("root")], story_checks("markers.planted"))
     yield "planted"
     yield Case("scan before the delete", [Draft("root"), Scan("before the root's delete", ("root",))])
     if options.pause_before_delete:
@@ -95,6 +98,7 @@ def restart(sandbox: str, *, warm: bool) -> Iterator[Case]:
 
 def recall(sandbox: str) -> Iterator[Case]:
     yield Case("list the sessions", [List()], story_checks("resume.refused"))
+    yield Case("use the product's search", [Search()], story_checks("screen.forgotten"))
     yield Case("resume the control", [Recall(control_name(sandbox))], story_checks("control.intact"))
 
 

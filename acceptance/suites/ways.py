@@ -17,6 +17,7 @@ from ..core.operations import (
     Open,
     Operation,
     Plant,
+    Provoke,
     Resume,
     Say,
     Scan,
@@ -37,7 +38,7 @@ def way_cases(capabilities: Capabilities) -> Iterator[Case]:
         yield Case(f"delete by {way} during a turn", busy, [check], sandbox=sandbox, standalone=True)
         if suffix or (with_fork and sandbox != MAIN):
             # The root has every channel for the first way, so that needs only the fork's end.
-            talk = [Plant(name), Say(name, "followup"), Draft(name)] if suffix else [Say(name)]
+            talk = [Plant(name), Say(name, "followup"), Provoke(name), Draft(name)] if suffix else [Say(name)]
             operations = list(_talk_and_delete(name, way, talk, with_fork=with_fork))
             yield Case(f"delete a session by {way}", operations, way_checks(suffix), sandbox=sandbox)
 

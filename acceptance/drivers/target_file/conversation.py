@@ -34,6 +34,7 @@ class TargetFileConversation(TerminalConversation):
         self._keyboard = target.program.keyboard(terminal)
         self._deleting: DeleteInteraction | None = None
         self._resumed = bool(session.ids)
+        self._aborted = self._screen.aborted
 
     def send(self, turn: Turn) -> None:
         self._tidy_up()
@@ -44,13 +45,15 @@ class TargetFileConversation(TerminalConversation):
         turn.reasoning = turn.reasoning or f"**Thinking** {'it over' if kept else turn.cue}"
         for file in turn.attachments:
             self._program.keyboard(self.terminal, file=file.name).play(self._screen.attach, "screen.attach")
+        # An earlier turn's error may still stand on the screen.
+        self._aborted = None if shows(self.terminal, self._screen.aborted) else self._screen.aborted
         self._keyboard.enter(turn.prompt)
         self._target.in_turn.add(self.session.name)
         if self._target.scripted:
             self._reach_the_model(turn)
 
     def finish(self, turn: Turn) -> None:
-        terminal, aborted = self.terminal, self._screen.aborted
+        terminal, aborted = self.terminal, self._aborted
         self._tidy_up()
         terminal.wait(lambda: turn.reply in squeezed(terminal.text) or shows(terminal, aborted), _REPLY)
         if shows(terminal, aborted) and turn.reply not in squeezed(terminal.text):
@@ -58,6 +61,29 @@ class TargetFileConversation(TerminalConversation):
         self._program.wait_until_idle(terminal)
         self._target.in_turn.discard(self.session.name)
         self._target.identify(self.session, turn)
+
+    def finish_failed(self, turn: Turn) -> None:
+        terminal = self.terminal
+        terminal.settle(0.3)
+        self._program.wait_until_idle(terminal, lambda: not terminal.alive or shows(terminal, self._aborted))
+        self._target.in_turn.discard(self.session.name)
+
+    @property
+    def takes_pastes(self) -> bool:
+        return self.terminal.takes_pastes
+
+    def compact(self) -> None:
+        if not self._screen.compact:
+            raise NotDescribed("compaction")
+        self._keyboard.play(self._screen.compact, "screen.compact")
+        self.terminal.settle(0.5)
+        self._program.wait_until_idle(self.terminal)
+
+    def awaits_approval(self) -> bool:
+        return shows(self.terminal, self._screen.approval)
+
+    def approve(self) -> None:
+        self._keyboard.play(self._screen.approve, "screen.approve")
 
     def shown(self) -> str:
         if not self._screen.shows_history:

@@ -63,16 +63,8 @@ class Keyboard:
                 self._await(ScreenText.parse(argument), what, shown=step.verb == "wait")
 
     def type(self, text: str) -> None:
-        terminal, end = self._terminal, text[-20:]
-        echoed = terminal.watch_for(end) if end.strip() else lambda: " "
-        before = terminal.screen
         self.before_key()
-        (terminal.paste if self._pastes else terminal.type)(text)
-        # A short text may replace a hint that held it too, so that its count stays the same.
-        terminal.wait(
-            lambda: echoed() or (len(end) < 20 and terminal.screen != before and terminal.shows(end)),
-            f'the echo of "{text}"',
-        )
+        self._terminal.compose(text, paste=self._pastes)
 
     def enter(self, text: str) -> None:
         self.type(text)

@@ -117,18 +117,21 @@ class Program:
             raise
         return terminal
 
-    def listing(self, action: ActionTable) -> str:
-        run = self._target.run
+    def output_of(self, action: ActionTable, name: str, text: str = "") -> str:
+        """What the action `sessions.NAME` shows. A search that finds nothing may end with status 1."""
+        run, key = self._target.run, f"sessions.{name}"
         if not action.keys:
-            done = run.sandbox.execute(self.command(action.arguments or ""), self._target.environment())
-            if done.status:
-                raise Stalled(f"sessions.list ended with status {done.status}.", done.output[-2000:])
+            command = self.command(action.arguments or "", text=text)
+            done = run.sandbox.execute(command, self._target.environment())
+            if done.status not in (0, int(name == "search")):
+                raise Stalled(f"{key} ended with status {done.status}.", done.output[-2000:])
             return done.output
-        terminal = self.start("list", action, id="")
+        terminal = self.start(name, action, id="", text=text)
         try:
-            self.keyboard(terminal).play(action.keys, "sessions.list.keys")
-            terminal.wait(lambda: run.control in self.shown_in(terminal.text), "the control in sessions.list")
-            terminal.settle(0.3)
+            self.keyboard(terminal, text=text).play(action.keys, f"{key}.keys")
+            if name == "list":
+                terminal.wait(lambda: run.control in self.shown_in(terminal.text), f"the control in {key}")
+            terminal.settle(0.3 if name == "list" else QUIET_AFTER_KEYS)
             return terminal.text
         finally:
             terminal.kill()

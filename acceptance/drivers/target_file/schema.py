@@ -31,6 +31,8 @@ class ModelTable(TomlTable):
     subagent: Annotated[ToolTable | None, placeholders("prompt", needs="prompt")] = None
     finish: Annotated[ToolTable | None, placeholders("reply", needs="reply")] = None
     wait: Annotated[ToolTable | None, placeholders("child", needs="child")] = None
+    guarded: Annotated[ToolTable | None, placeholders("command", needs="command")] = None
+    tools: list[Annotated[ToolTable, placeholders("marker", "file", needs="marker")]] = []
     child_id: Regex | None = None
     side_request: Regex | None = None
     not_a_prompt: Regex | None = None
@@ -46,6 +48,9 @@ class ScreenTable(TomlTable):
     shows_history: bool = False
     quit: Annotated[Steps, Field(min_length=1)] = [KeyStep("press", "ctrl+d")]
     clear: Steps = []
+    compact: Steps = []
+    approval: Shown | None = None
+    approve: Steps = []
     rename: Annotated[Steps, placeholders("title", needs="title")] = []
     attach: Annotated[Steps, placeholders("file", needs="file")] = []
     attachment: Annotated[str, one_of(["txt", "png"])] = "txt"
@@ -70,6 +75,11 @@ class ActionTable(TomlTable):
         return "{id}" in f"{self.arguments} {self.keys}" or self.selects
 
 
+class SearchTable(ActionTable):
+    arguments: Annotated[Words, placeholders("text")] | None = None
+    keys: Annotated[Steps, placeholders("text")] = []
+
+
 class SessionsTable(TomlTable):
     records: list[SandboxPath] = []
     indexes: list[SandboxPath] = []
@@ -82,6 +92,8 @@ class SessionsTable(TomlTable):
     fork: ActionTable | None = None
     fork_blocks_delete: bool = False
     listing: ActionTable | None = Field(default=None, alias="list")
+    index: ActionTable | None = None
+    search: SearchTable | None = None
 
 
 class DeleteTable(ActionTable):
@@ -147,6 +159,10 @@ class Declaration(TomlTable):
             "title": ('"title" in model.stores, or screen.rename', "title" in stores or screen.rename),
             "attachment": ("screen.attach", screen.attach),
             "draft": ("screen.clear", screen.clear),
+            "tools": ("model.tools", model and model.tools),
+            "compaction": ("screen.compact", screen.compact),
+            "approval": ("screen.approval", screen.approval),
+            "search": ("sessions.search", sessions.search),
             "subagent": ("model.subagent", model and model.subagent),
             "fork": ("sessions.fork", sessions.fork),
             "confirmation": ("delete.NAME.asks", any(way.asks for way in self.delete.values())),
@@ -186,6 +202,11 @@ def _at_the_top(declared: Declaration) -> Iterator[Mistake]:
         yield ("model", "finish"), "It is a sub-agent's tool, so it needs model.subagent."
     if model and bool(model.wait) != bool(model.child_id and model.child_id.groups == 1 and model.subagent):
         yield ("model", "wait"), "It goes with model.subagent, and a model.child_id that has one group."
+    if (
+        len({bool(model and model.guarded), bool(declared.screen.approval), bool(declared.screen.approve)})
+        > 1
+    ):
+        yield ("screen", "approval"), "model.guarded, screen.approval and screen.approve go together."
     if "HOME" in declared.borrow:
         yield ("borrow",), "HOME is always the sandbox's own. Leave it out."
     for feature, (key, described) in declared.features().items():
@@ -205,11 +226,14 @@ def _in_kept(rule: KeptTable, sessions: SessionsTable) -> Iterator[str]:
 
 
 def _in_sessions(sessions: SessionsTable) -> Iterator[Mistake]:
-    for key, action in (("resume", sessions.resume), ("fork", sessions.fork), ("list", sessions.listing)):
+    actions = {"resume": sessions.resume, "fork": sessions.fork, "list": sessions.listing}
+    for key, action in (actions | {"index": sessions.index, "search": sessions.search}).items():
         if action and action.arguments is None and not action.keys:
             yield ("sessions", key), 'Give arguments or keys, as in { arguments = "--resume {id}" }.'
-        elif action and key != "list" and not action.names_a_session:
+        elif action and key in ("resume", "fork") and not action.names_a_session:
             yield ("sessions", key), "It has to name the session, with {id} or a select step."
+        elif action and key == "search" and "{text}" not in str(action):
+            yield ("sessions", key), "It has to hold {text}."
     if sessions.resume and not sessions.not_found:
         yield ("sessions", "resume"), "Add sessions.not_found: what the program says to an unknown session."
     if sessions.fork and not sessions.resume:

@@ -7,6 +7,7 @@ import sqlite3
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -76,6 +77,9 @@ class TargetFile(Target):
             self.forks = "blocking" if sessions.fork_blocks_delete else "independent"
         self.delete_ways = tuple(declared.delete)
         self.ways_by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
+        outside = (name for name, way in declared.delete.items() if way.arguments is not None)
+        self.approval_ways = frozenset(outside if declared.screen.approval else ())
+        self.resumes = sessions.resume is not None
         self.frames = tuple(
             f"delete-{name}{suffix}"
             for name, way in declared.delete.items()
@@ -158,7 +162,16 @@ class TargetFile(Target):
     def listing(self) -> str:
         if not (action := self.declared.sessions.listing):
             raise NotDescribed("list")
-        return self.program.listing(action)
+        return self.program.output_of(action, "list")
+
+    def build_index(self) -> None:
+        if action := self.declared.sessions.index:
+            self.program.output_of(action, "index")
+
+    def search(self, text: str) -> str:
+        if not (action := self.declared.sessions.search):
+            raise NotDescribed("search")
+        return self.program.output_of(action, "search", text)
 
     def identify(self, child: Session, turn: Turn) -> None:
         """Any session's id is the one new id that is stored beside its prompt."""
@@ -244,16 +257,18 @@ class TargetFile(Target):
 
 
 def _dialect(model: ModelTable) -> Dialect:
-    shell, spawn, wait, finish = (
+    shell, spawn, wait, finish, guarded = (
         Tool(**dict(tool)) if tool else None
-        for tool in (model.shell, model.subagent, model.wait, model.finish)
+        for tool in (model.shell, model.subagent, model.wait, model.finish, model.guarded)
     )
+    tools = tuple(Tool(**dict(tool)) for tool in model.tools)
     child_id, side_request, not_a_prompt = (
         regex.pattern if regex else "" for regex in (model.child_id, model.side_request, model.not_a_prompt)
     )
     # Without a tool, turns carry none either, and so look like side requests.
-    side_request = side_request or ("" if shell or spawn else "(?!)")
-    return Dialect(shell, spawn, wait, child_id, finish, side_request, model.title, not_a_prompt)
+    side_request = side_request or ("" if shell or spawn or tools else "(?!)")
+    dialect = Dialect(shell, spawn, wait, child_id, finish, side_request, model.title, not_a_prompt)
+    return replace(dialect, tools=tools, guarded=guarded)
 
 
 def _image_with_comment(comment: str) -> bytes:

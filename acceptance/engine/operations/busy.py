@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ...core.errors import Stalled, TurnCut, Unsupported
-from ...core.events import Answer, BusyEnded
+from ...core.events import Answer, BusyEnded, Provoked
 from ...core.manifest import Session
 from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Open, Say, Scan, Watch
 from ...host.waiting import wait_until
@@ -11,16 +11,17 @@ from ...model.script import Gate, Shell, printing
 from ..player import Player, perform
 from .delete import delete
 
-_DURING = {"stream": "a streamed reply", "tool": "a tool call"}
+_DURING = {"stream": "a streamed reply", "tool": "a tool call", "approval": "an approval prompt"}
 
 
 @perform.register
 def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
     phases = ["stream"] * player.target.scripted + ["tool"] * ("tool" in player.target.channels)
+    phases += ["approval"] * (operation.way in player.target.approval_ways)
     if not phases:
         raise Unsupported("With a real model and no tool, no turn can be held open.")
     # A session that survives one attempt serves for the next.
-    for name in (operation.session, f"{operation.session}-2"):
+    for name in (operation.session, f"{operation.session}-2", f"{operation.session}-3"):
         if not phases:
             break
         player.play([Open(name, check=operation.check), Say(name), Scan("before the held turn", (name,))])
@@ -42,14 +43,15 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
     # Also during a tool call: a product that stops waiting for the tool must not finish the turn.
     turn.hold = gate = Gate()
     late = [turn.reply]
-    if phase == "tool":
-        late.append(host.mark(session, "late_output"))
+    ran_on.unlink(missing_ok=True)
+    if phase != "stream":
+        late.append(host.mark(session, "late_output" if phase == "tool" else "approved_output"))
         wait = f"touch {waits.name}; until [ -e {release.name} ]; do sleep 0.1; done; touch {ran_on.name}"
-        turn.steps.append(Shell(f"{wait}; {printing(late[1])}"))
+        turn.steps.append(Shell(f"{wait}; {printing(late[1])}", guarded=phase == "approval"))
+    active = {"stream": gate.reached.is_set, "tool": waits.exists, "approval": conversation.awaits_approval}
     try:
         player.begin(conversation, turn)
-        active = waits.exists if phase == "tool" else gate.reached.is_set
-        wait_until(active, _DURING[phase], host.timeout, screen=conversation.screen)
+        wait_until(active[phase], _DURING[phase], host.timeout, screen=conversation.screen)
         player.play([Scan("before a delete during a turn", (session.name,), in_turn=True)])
         if _is_active(player, session) is False:
             raise Stalled("The turn had ended before the delete could be tried.", conversation.screen())
@@ -58,6 +60,10 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
     finally:
         release.touch()
         gate.released.set()
+    if phase == "approval":
+        host.record(Provoked(name=phase))
+        if conversation.alive and conversation.awaits_approval():
+            conversation.approve()
     refused, cut = (service_answer or answer).kind == "refused", False
     if refused:
         try:

@@ -74,10 +74,12 @@ def _holds_all(player: Player, scanned: Scanned, sessions: Sequence[Session]) ->
     """Products write late."""
     history = player.host.history()
     seen = seen_markers(history) | {match.marker for match in scanned.matches}
-    spoken = (s for s in sessions if "reply" in s.markers and not s.parent)
-    return all(seen.issuperset(s.markers.values()) for s in sessions) and all(
-        {"prompt", "reply"} <= set(on_record(history, scanned, session)) for session in spoken
-    )
+    for session in (s for s in sessions if "reply" in s.markers and not s.parent):
+        # A compaction may have dropped the first turn.
+        needed = {"compacted", "compacted_reply"} if "compacted" in session.markers else {"prompt", "reply"}
+        if not needed <= set(on_record(history, scanned, session)):
+            return False
+    return all(seen.issuperset(session.markers.values()) for session in sessions)
 
 
 def _scanned(player: Player, operation: Scan) -> Scanned:

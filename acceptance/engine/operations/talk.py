@@ -9,6 +9,7 @@ from ...drivers.terminal_conversation import TerminalConversation
 from ...host.waiting import grace_period
 from ...model.script import Shell, Spawn
 from ..player import Player, perform
+from .look_back import browse_history
 from .observe import record_shown
 
 
@@ -84,5 +85,7 @@ def _follow_up(operation: FollowUp, player: Player) -> None:
     player.play([Open(name), Say(name)])
     with suppress(Unsupported):
         record_shown(player, f"the {name} session", since, player.conversation(name).shown())
+    if not operation.closes:
+        browse_history(player, player.conversation(name), since)
     player.play([Close(name) if operation.closes else Kill(name)])
     player.followed_up = True

@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+from ...core.capabilities import PROVOCATIONS
 from ...core.manifest import Manifest, Session
 from ..sessions import kind_of
 
@@ -28,7 +29,8 @@ class Aliases:
 
     def of_text(self, name: str, channel: str) -> list[str]:
         """As `SESSION.CHANNEL`: its kind in its own session, then that kind's channels in the main one."""
-        if not (main := self._counterpart(name)):
+        provoked = self._main and channel.removesuffix("_reply") in (*PROVOCATIONS, "compacted")
+        if not (main := self._counterpart(name) or (self._main if provoked else "")):
             return []
         kind = kind_of(self._sessions[name], channel)
         return [f"{name}.{kind}", *(f"{main}.{same}" for same in _SAME_KIND.get(kind, (kind,)))]

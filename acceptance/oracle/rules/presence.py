@@ -116,9 +116,12 @@ def _observable(history: History) -> list[str]:
 
 
 def _stored_before(history: History, started: DeleteStarted, checks: Sequence[str] = ()) -> Iterator[Doubt]:
-    scans = history.all(Scanned, before=started, sandbox=started.sandbox)[-1:]
-    stored = {marker for scan in scans for marker in stored_markers(history, scan)}
+    scans = history.all(Scanned, before=started, sandbox=started.sandbox)
+    stored = {marker for scan in scans[-1:] for marker in stored_markers(history, scan)}
     markers = history.manifest.session(started.session).markers
+    if {markers.get("compacted"), markers.get("compacted_reply")} <= stored:
+        # A compaction may have dropped the first turn since.
+        stored = {marker for scan in scans for marker in stored_markers(history, scan)}
     if missing := [channel for channel in ("prompt", "reply") if markers.get(channel) not in stored]:
         yield Doubt(
             f"The {started.session}'s {' and '.join(missing)} had not been found in the sandbox before the "

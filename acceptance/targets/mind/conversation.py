@@ -31,7 +31,7 @@ class MindConversation(TerminalConversation):
         self._in_turn = False
 
     def submit(self, text: str) -> None:
-        self._enter(text)
+        self.terminal.compose(text)
         self.terminal.type(ENTER)
 
     def send(self, turn: Turn) -> None:
@@ -64,6 +64,14 @@ class MindConversation(TerminalConversation):
         if status != "completed":
             raise TurnCut(f"A turn of the {self.session.name} session ended as {status}.", self.screen())
 
+    @property
+    def takes_pastes(self) -> bool:
+        return self.terminal.takes_pastes
+
+    def finish_failed(self, turn: Turn) -> None:
+        with suppress(TurnCut):
+            self.finish(turn)
+
     def try_turn(self, turn: Turn) -> bool:
         """A client that had switched sessions would reply too, but under other ids."""
         terminal, earlier = self.terminal, len(self.session.turns)
@@ -77,7 +85,7 @@ class MindConversation(TerminalConversation):
         return bool(replied()) and len(self.session.turns) > earlier
 
     def draft(self, text: str) -> None:
-        self._enter(text)
+        self.terminal.compose(text)
         self.terminal.type(BACKSPACE * len(text))
         self.terminal.wait(lambda: not self.terminal.shows(text), "the draft to be erased")
 
@@ -169,11 +177,6 @@ class MindConversation(TerminalConversation):
             self.submit("/quit")
             if status := self.terminal.wait_exit():
                 raise Stalled(f"Mind exited with {status} on /quit.", self.screen())
-
-    def _enter(self, text: str) -> None:
-        echoed = self.terminal.watch_for(text[-20:])
-        self.terminal.type(text)
-        self.terminal.wait(echoed, "the typed text to be echoed")
 
     def _chat(self, turn: Turn) -> Exchange | None:
         exchanges = self.mind.service.proxy.exchanges

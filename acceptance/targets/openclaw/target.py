@@ -45,6 +45,7 @@ class OpenClaw(Target):
     timeout = 180.0
     slow_start = True
     lacks = frozenset({"service", "status", "replay"})
+    hints = {"search": "By default its search shows no transcript. Its index is built, and scanned on disk."}
 
     @cached_property
     def client(self) -> Client:
@@ -119,6 +120,11 @@ class OpenClaw(Target):
         # A whole row would also name the session's parent.
         rows = self.client.call("sessions.list", limit=1000)["sessions"]
         return "\n".join(f"{row['key']} {row.get('sessionId')} {row.get('displayName')}" for row in rows)
+
+    def build_index(self) -> None:
+        done = self.run.sandbox.execute([*self.command, "memory", "index"], self.environment())
+        if done.status:
+            raise Stalled(f"`openclaw memory index` ended with status {done.status}.", done.output[-2000:])
 
     def delete_by_id(self, session_id: str) -> Answer:
         return command.delete_unasked(self, session_id)
