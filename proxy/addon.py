@@ -19,7 +19,7 @@ from mitmproxy.flow import Error
 
 from wipecheck.model.body import MAX_BODY
 from wipecheck.proxy.faults import Injector
-from wipecheck.proxy.search import Deltas, Findings
+from wipecheck.proxy.search import Findings, Messages
 from wipecheck.proxy.summary import kept_fields, parse, summarize_reply
 from wipecheck.proxy.trailers import catch_trailers, trailers_of
 from wipecheck.scan import markers_in
@@ -133,7 +133,7 @@ class Recorder:
         """As an exchange of its own, since a connection outlasts a delete and the moment matters."""
         side, found = "request_markers" if from_client else "reply_markers", Findings()
         body = found.search_body(content, "", self._markers)
-        found.search(flow.metadata.setdefault(side, Deltas()).joined([body]), self._markers, complete=False)
+        found.markers |= flow.metadata.setdefault(side, Messages()).completed_by(body, self._markers)
         if found.markers or found.unread:
             findings = {side: sorted(found.markers), "unread": found.unread}
             name = f"{flow.id} message"
@@ -183,7 +183,7 @@ class Recorder:
             self._markers = frozenset(settings.pop("markers"))
             if self._markers and not self.settings:
                 # Thousands of markers take seconds to compile, which the first request should not wait for.
-                markers_in(b"", self._markers)
+                markers_in(b"", planted=self._markers)
         for passage in self._open.values():
             self._catch_up(passage)
         self.settings.update(settings)

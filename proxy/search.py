@@ -1,23 +1,17 @@
 """Searches what passes in one direction of an exchange, and says what it could not search."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections import deque
 from urllib.parse import unquote_to_bytes
 
 from wipecheck.model.body import UnreadableBody, decode
-from wipecheck.scan.blob import Blob
+from wipecheck.scan import pieces
+from wipecheck.scan.blob import CHUNK, Blob
 from wipecheck.scan.matcher import matcher_for
 from wipecheck.scan.notes import markers_of, refusal
 from wipecheck.scan.search import Search
 from wipecheck.scan.spool import Allowance
 
-from .summary import MAX_DEPTH, parse
-
-_EVENT_DATA = re.compile(rb"^data:(.*)", re.MULTILINE)
-# One less than a marker's length, so that a marker in one message is not found again with the next.
-_OVERLAP = 19
+_KEPT_MESSAGES = 64
 
 
 class Findings:
@@ -31,7 +25,9 @@ class Findings:
         """As `markers_in`, which does not tell what it had to leave out. Also tries percent-decoding."""
         for form in {data, unquote_to_bytes(data)} if data and markers else ():
             try:
-                notes = Search(matcher_for(markers), Allowance(len(form), ()), {}).layer(Blob(form))
+                notes = Search(matcher_for(frozenset(), markers), Allowance(len(form), ()), {}).layer(
+                    Blob(form)
+                )
             except Exception as error:
                 # mitmproxy would only log it, and the exchange would pass for clean.
                 notes = [refusal(error)]
@@ -50,32 +46,22 @@ class Findings:
         except UnreadableBody as problem:
             body, self.unread = raw, self.unread or str(problem)
         self.search(body, markers, complete=complete)
-        if events := _EVENT_DATA.findall(body):
-            self.search(Deltas().joined(events), markers, complete=False)
         return body
 
 
-class Deltas:
-    """A model's text arrives a few letters at a time, in the same field of one JSON message after another."""
+class Messages:
+    """The latest messages in one direction of a connection, since text arrives a few letters at a time."""
 
     def __init__(self) -> None:
-        self._tails: dict[str, str] = {}
+        self._latest: deque[bytes] = deque(maxlen=_KEPT_MESSAGES)
 
-    def joined(self, messages: list[bytes]) -> bytes:
-        """The text of each field, led by the end of what that field held in earlier calls."""
-        pieces: dict[str, list[str]] = defaultdict(list)
-        for message in messages:
-            data = parse(message)
-            for field, text in _strings(message.decode(errors="replace") if data is None else data):
-                pieces[field].append(text)
-        texts = {field: self._tails.get(field, "") + "".join(parts) for field, parts in pieces.items()}
-        self._tails |= {field: text[-_OVERLAP:] for field, text in texts.items()}
-        return "\0".join(texts.values()).encode(errors="replace")
-
-
-def _strings(data: Any, field: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    if isinstance(data, str):
-        yield field, data
-    elif isinstance(data, dict | list) and depth < 2 * MAX_DEPTH:
-        for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-            yield from _strings(value, f"{field}.{key}", depth + 1)
+    def completed_by(self, message: bytes, markers: frozenset[str]) -> set[str]:
+        """The markers whose last piece is in this message."""
+        if len(message) > CHUNK:
+            return set()
+        found = pieces.in_records(matcher_for(frozenset(), markers), [*self._latest, message])
+        completed = {each.note.subject for each in found if each.last == len(self._latest)}
+        self._latest.append(message)
+        while sum(map(len, self._latest)) > max(len(message), pieces.OVERLAP):
+            self._latest.popleft()
+        return completed

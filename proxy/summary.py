@@ -1,12 +1,10 @@
-"""Reduces a body to what evidence may hold: ids, statuses, and which markers were in it."""
+"""Reduces a body to what evidence may hold: ids and statuses."""
 
 import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
 from typing import Any
-
-from wipecheck.scan import markers_in
 
 MAX_DEPTH = 8
 _ID = re.compile(r"[\w.:-]{0,160}", re.ASCII)
@@ -49,10 +47,6 @@ def _keys(data: Any, prefix: str = "", depth: int = 0) -> Iterator[str]:
             name = prefix + (key if _ID.fullmatch(key) else _NOT_AN_ID)
             yield name
             yield from _keys(value, f"{name}.", depth + 1)
-
-
-def held_markers(body: bytes, markers: Collection[str]) -> list[str]:
-    return sorted(markers_in(body, markers))
 
 
 def summarize_reply(body: bytes, fields: Collection[str], *, is_receipt: bool) -> dict[str, Any]:

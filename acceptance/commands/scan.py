@@ -18,6 +18,9 @@ from ..scan.progress import progress_bar
 from ..scan.results import ScanResult
 from ..scan.tree import Runner, in_this_process, scan
 
+# Not the excerpt: the text around a user's secret may be another.
+_SHOWN = ("marker", "path", "location", "kind")
+
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
@@ -73,7 +76,7 @@ def _as_json(results: dict[Path, ScanResult]) -> dict[str, object]:
     findings, unreadable = [], []
     for root, result in results.items():
         origin = {"root": str(root)} if len(results) > 1 else {}
-        findings += [vars(finding) | origin for finding in result.findings]
+        findings += [{key: getattr(each, key) for key in _SHOWN} | origin for each in result.findings]
         unreadable += [vars(item) | origin for item in result.unreadable]
     return {"findings": findings, "unreadable": unreadable}
 

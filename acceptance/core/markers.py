@@ -1,11 +1,14 @@
 """A run's markers, drawn from one seed before they are needed, so that one matcher serves every search."""
 
 import random
-import string
 import threading
 from collections.abc import Iterable
 
 _BATCH = 128
+# No English suffix ends in one of the last letters, so a stemmer leaves the word whole.
+_LETTERS = [*["bdfghjklmnprstvz", "aeiou"] * 7, "bfhjkpvz"]
+# The scanner takes so many letters at either end for the whole marker.
+_END = 12
 
 
 class MarkerPool:
@@ -25,14 +28,17 @@ class MarkerPool:
 
     def _draw_batch(self) -> None:
         wanted = max(_BATCH, len(self.all))
+        stretches = {stretch for marker in self.all for stretch in _stretches(marker)}
         while len(self._unused) < wanted:
-            if (marker := self._draw()) not in self.all:
+            if stretches.isdisjoint(own := _stretches(marker := self._draw())):
+                stretches |= own
                 self._unused.append(marker)
         self.all |= frozenset(self._unused)
 
     def _draw(self) -> str:
-        """One lower-case word, so that no escaping, wrapping or search index changes it."""
-        # A final digit keeps stemmers from cutting the end off.
-        return "".join(self._random.choices(string.ascii_lowercase, k=19)) + self._random.choice(
-            string.digits
-        )
+        """A word that can be spoken, so that no escaping, search index or masking of keys changes it."""
+        return "".join(map(self._random.choice, _LETTERS))
+
+
+def _stretches(marker: str) -> set[str]:
+    return {marker[start : start + _END] for start in range(len(marker) - _END + 1)}

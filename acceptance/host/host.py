@@ -114,12 +114,12 @@ class Host:
 
     def markers_in(self, data: bytes) -> set[str]:
         """The run's markers in these bytes, in any form that a scan would find."""
-        return markers_in(data, self._run.markers.all)
+        return markers_in(data, planted=self._run.markers.all)
 
     def search(self, also: frozenset[str] = frozenset()) -> ScanResult:
-        """Search this sandbox for the run's markers, and `also` for these texts."""
+        """Search this sandbox for the run's markers, and `also` for exactly these texts."""
         others = [self.sandbox.path / CASES_FOLDER] if self.name == MAIN else []
-        return scan_tree(self.sandbox.path, self._run.markers.all | also, skip=others)
+        return scan_tree(self.sandbox.path, also, skip=others, planted=self._run.markers.all)
 
     def record(self, event: E) -> E:
         event.sandbox, event.step = self.name, self.step

@@ -28,17 +28,20 @@ __all__ = [
 ]
 
 
-def scan_tree(root: Path, markers: Iterable[str], *, skip: Iterable[Path] = ()) -> ScanResult:
+def scan_tree(
+    root: Path, markers: Iterable[str], *, skip: Iterable[Path] = (), planted: Iterable[str] = ()
+) -> ScanResult:
     """Search every file, name and link under `root`, except the files and folders in `skip`.
 
+    `markers` must be there in full. One that a run has `planted` also counts by either end, and in pieces.
     It works in the calling thread, and is safe to call while the tree is being written.
     """
-    return scan(root, matcher_for(frozenset(markers)), skip=skip, remembers=True)
+    return scan(root, matcher_for(frozenset(markers), frozenset(planted)), skip=skip, remembers=True)
 
 
-def markers_in(data: bytes, markers: Iterable[str]) -> set[str]:
+def markers_in(data: bytes, markers: Iterable[str] = (), *, planted: Iterable[str] = ()) -> set[str]:
     """The markers that these bytes hold, in any form that a scan would find."""
-    search = Search(matcher_for(frozenset(markers)), Allowance(len(data), ()), {})
+    search = Search(matcher_for(frozenset(markers), frozenset(planted)), Allowance(len(data), ()), {})
     return markers_of(search.layer(Blob(data)))
 
 

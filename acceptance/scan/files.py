@@ -34,7 +34,9 @@ class FileSearcher:
         self, matcher: Matcher, prefix: str, roots: Sequence[Path], skip: frozenset[str], *, remembers: bool
     ) -> None:
         self._matcher = matcher
-        self._remembered = frozenset(matcher.markers) if remembers else None
+        # Content that lacks a whole marker may still hold an end of it.
+        sought = [*matcher.markers, *(f"\0planted {marker}" for marker in matcher.planted)]
+        self._remembered = frozenset(sought) if remembers else None
         self._prefix = prefix
         self._roots = roots
         self._skip = skip
@@ -68,10 +70,10 @@ class FileSearcher:
 
     def record(self, result: ScanResult, path: str, notes: list[Note]) -> None:
         relative = path[len(self._prefix) :].replace(os.sep, "/") or "."
-        for subject, kind, steps, side_file in notes:
+        for subject, kind, steps, side_file, excerpt in notes:
             location = SEPARATOR.join(steps)
             if kind == "live" or kind == "recoverable":
-                result.findings.append(ScanFinding(subject, relative + side_file, location, kind))
+                result.findings.append(ScanFinding(subject, relative + side_file, location, kind, excerpt))
             else:
                 reason = f"{location}: {subject}" if location else subject
                 result.unreadable.append(Unreadable(relative + side_file, reason))
@@ -92,7 +94,7 @@ class FileSearcher:
             for path in group:
                 if path not in hits:
                     yield path, None
-                elif hits[path]:
+                elif hits[path] or self._matcher.planted:
                     yield path, (small[path], hits[path])
 
     def _search_file(self, path: str, matched: Matched | None) -> list[Note]:

@@ -26,13 +26,18 @@ _ANY_OPENING = re.compile(b"|".join(pattern.pattern for pattern, _ in _OPENINGS)
 
 class Matcher:
     def __init__(
-        self, markers: Iterable[str], engine: Callable[[Sequence[Pattern]], Engine] = best_engine
+        self,
+        markers: Iterable[str],
+        engine: Callable[[Sequence[Pattern]], Engine] = best_engine,
+        planted: frozenset[str] = frozenset(),
     ) -> None:
-        self.markers = sorted(markers)
+        """`markers` must be there in full. A run's `planted` ones count by either end, and in pieces."""
+        self.markers = sorted({*markers, *planted})
+        self.planted = planted
         signs: list[tuple[Pattern, Spelling | Decoder]] = []
         for marker in self.markers:
             _check(marker)
-            signs += spellings(marker)
+            signs += spellings(marker, is_planted=marker in planted)
         texts = [text for marker in self.markers for text in variants(marker)]
         for decoder in (*FORMATS, *ENCODINGS):
             patterns = {*decoder.patterns, *map(literal, decoder.magics)}
@@ -71,16 +76,21 @@ class Matcher:
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
         """The markers that stand in the bytes as they are."""
         for offset, target in self.hits(blob):
-            if isinstance(target, Spelling) and target.is_at(blob, offset):
+            if isinstance(target, Spelling) and target.span_at(blob, offset):
                 yield offset, target
 
-    def hits_in(self, data: bytes, shortest_run: int, known: int = 0) -> list[Hit]:
-        """The hits in order, except matches that end within the first `known` bytes."""
+    def signs_in(self, data: bytes, known: int = 0) -> list[Hit]:
+        """The matches of the patterns, except those that end within the first `known` bytes."""
         hits: list[Hit] = []
         for end, index in sorted(self._engine.matches(data)):
             back, target = self._targets[index]
             if end > known and end >= back:
                 hits.append((end - back, target))
+        return hits
+
+    def hits_in(self, data: bytes, shortest_run: int, known: int = 0) -> list[Hit]:
+        """The signs, and what is known by its opening or its alphabet, in order."""
+        hits = self.signs_in(data, known)
         if not known and _ANY_OPENING.match(data):
             hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
         for start in wide.find(data, is_large=shortest_run == runs.LONG):
@@ -110,8 +120,8 @@ class Matcher:
 
 
 @lru_cache(maxsize=32)
-def matcher_for(markers: frozenset[str]) -> Matcher:
-    return Matcher(markers)
+def matcher_for(markers: frozenset[str], planted: frozenset[str] = frozenset(), /) -> Matcher:
+    return Matcher(markers, planted=planted)
 
 
 def _check(marker: str) -> None:

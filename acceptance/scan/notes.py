@@ -14,6 +14,7 @@ class Note(NamedTuple):
     steps: tuple[str, ...] = ()
     # Set when the note is about a database's WAL or journal: the suffix of that file.
     side_file: str = ""
+    excerpt: str = ""
 
     @property
     def is_finding(self) -> bool:
@@ -33,20 +34,20 @@ class Notes:
     """Collects notes in order, without repeats, and no more than MAX_PLACES on one subject."""
 
     def __init__(self) -> None:
-        self._notes: dict[Note, None] = {}
+        self._notes: dict[tuple[object, ...], Note] = {}
         self._counts: dict[tuple[str, str, str], int] = {}
 
     def add(self, notes: Iterable[Note]) -> None:
         for note in notes:
-            if note not in self._notes and not self.is_full(note):
-                self._notes[note] = None
+            if (place := (*_key(note), note.steps)) not in self._notes and not self.is_full(note):
+                self._notes[place] = note
                 self._counts[_key(note)] = self._counts.get(_key(note), 0) + 1
 
     def is_full(self, note: Note) -> bool:
         return self._counts.get(_key(note), 0) >= MAX_PLACES
 
     def to_list(self) -> list[Note]:
-        return list(self._notes)
+        return list(self._notes.values())
 
 
 def _key(note: Note) -> tuple[str, str, str]:

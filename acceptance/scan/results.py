@@ -12,6 +12,8 @@ class ScanFinding:
     path: str
     location: str
     kind: Kind
+    # The decoded text around the match, as one short, printable line. It is not redacted.
+    excerpt: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)

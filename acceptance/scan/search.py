@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
+from . import pieces
 from .blob import Blob, Positions
 from .decoder import Decoder
 from .formats import leveldb_table
@@ -32,12 +33,12 @@ class Search:
         `hits` saves matching the bytes again, for a caller that has done so.
         """
         hits = hits or self.matcher.hits(blob)
-        if not hits:
+        if not (hits or self.matcher.planted):
             return []
         if (footer := leveldb_table.footer_of(blob)) is not None:
             # The one format that is known by its end goes first, since it owns all that comes before.
             hits = chain([(footer, leveldb_table.DECODER)], hits)
-        return _Layer(self, blob, brief).follow(hits)
+        return _Layer(self, blob, brief).follow(hits, rejoins=bool(self.matcher.planted))
 
     def within(self, step: str, blob: Blob, *, brief: bool = False) -> list[Note]:
         """Search what a decoder has brought to light, one layer down."""
@@ -51,11 +52,11 @@ class Search:
         finally:
             self._depth -= 1
 
-    def within_pieces(self, step: str, pieces: Iterable[bytes], *, brief: bool = False) -> list[Note]:
+    def within_pieces(self, step: str, parts: Iterable[bytes], *, brief: bool = False) -> list[Note]:
         with Spool(self.allowance) as spool:
             try:
-                for piece in pieces:
-                    spool.write(piece)
+                for part in parts:
+                    spool.write(part)
             except Exhausted:
                 return [Note(TOO_EXPANSIVE, "refused"), *self.plainly(step, spool.blob())]
             return self.within(step, spool.blob(), brief=brief)
@@ -67,8 +68,11 @@ class Search:
     def read(self, target: Spelling | Decoder, blob: Blob, offset: int) -> Reading | None:
         """Follow one hit."""
         if isinstance(target, Spelling):
-            is_there = target.is_at(blob, offset)
-            return Reading(offset, [Note(target.marker, "live", target.steps)]) if is_there else None
+            if not target.span_at(blob, offset):
+                return None
+            return Reading(
+                offset, [Note(target.marker, "live", target.steps, excerpt=target.excerpt(blob, offset))]
+            )
         if self.allowance.left < 0:
             # The decoder that used it up has said so.
             return None
@@ -89,7 +93,7 @@ class _Layer:
         self._notes = Notes()
         self._offsets: dict[str, list[int]] = {}
 
-    def follow(self, hits: Iterable[Hit]) -> list[Note]:
+    def follow(self, hits: Iterable[Hit], *, rejoins: bool = False) -> list[Note]:
         owned_until = 0
         found_by_owner: set[str] = set()
         decoded_until: dict[int, int] = {}
@@ -115,6 +119,10 @@ class _Layer:
                 self._record(start, reading.notes)
             elif reading.notes:
                 reworded.append(reading._replace(start=start))
+        if rejoins and owned_until < self._blob.size:
+            for offset, note in pieces.in_blob(self._search.matcher, self._blob):
+                if offset >= owned_until or note.subject not in found_by_owner:
+                    self._record(offset, [note])
         for end, notes, first in reworded:
             self._record(first or 0, [n for n in notes if not self._is_known(n, first or 0, end)])
         return self._notes.to_list()

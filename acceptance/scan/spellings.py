@@ -1,5 +1,6 @@
 """The ways in which a marker stands in the bytes with nothing to decode first."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +10,11 @@ from .engines import Pattern, literal
 
 # Only so many characters go into the pattern. The whole marker is compared at each match.
 HEAD = 32
+# Of a planted marker of this length, so many letters at either end count as the whole.
+PLANTED, END = 15, 12
+EXCERPT = 80
+
+_CUT_WORD = re.compile(r"[\w+/=-]*")
 
 
 class Spelling(NamedTuple):
@@ -17,12 +23,46 @@ class Spelling(NamedTuple):
     encoding: str
     size: int
     steps: tuple[str, ...] = ()
+    # Where `text` is only the middle of the marker: the bytes on each side, one of which must be there too.
+    before: bytes = b""
+    after: bytes = b""
 
-    def is_at(self, blob: Blob, offset: int) -> bool:
+    def span_at(self, blob: Blob, offset: int) -> tuple[int, int] | None:
+        """The start and end of as much of the marker as is there, if that is enough."""
         data = blob.read(offset, self.size)
         if self.size % 2 and self.encoding == "utf-16-le":
             data += b"\0"
-        return data.decode(self.encoding, "replace").casefold() == self.text.casefold()
+        if data.decode(self.encoding, "replace").casefold() != self.text.casefold():
+            return None
+        start, end = offset, offset + self.size
+        if (
+            start >= len(self.before)
+            and blob.read(start - len(self.before), len(self.before)).lower() == self.before
+        ):
+            start -= len(self.before)
+        if blob.read(end, len(self.after)).lower() == self.after:
+            end += len(self.after)
+        return None if self.before and end - start == self.size else (start, end)
+
+    def excerpt(self, blob: Blob, offset: int) -> str:
+        """The text around a match, as one printable line."""
+        width = len("a".encode(self.encoding))
+        reach = max(0, EXCERPT - len(self.text)) // 2 * width
+        start, end = max(offset % width, offset - reach), offset + min(self.size, EXCERPT * width) + reach
+        data = blob.read(start, end - start + (start - end) % width)
+        text = data.decode(self.encoding, "replace")
+        # A key that is cut in two could not be redacted, so a word that the edge cuts is left out.
+        if start >= width:
+            text = _without_first_word(text, self.text)
+        if end < blob.size:
+            text = _without_first_word(text[::-1], self.text[::-1])[::-1]
+        return " ".join("".join(c if c.isprintable() and c != "\ufffd" else " " for c in text).split())
+
+
+def _without_first_word(text: str, kept: str) -> str:
+    at = text.lower().find(kept.lower())
+    word = _CUT_WORD.match(text, 0, max(0, at - (PLANTED - END)))
+    return text[word.end() :] if word else text
 
 
 def variants(marker: str) -> list[str]:
@@ -32,7 +72,26 @@ def variants(marker: str) -> list[str]:
     return sorted(forms | unix | {form.replace("\n", "\r\n") for form in unix})
 
 
-def spellings(marker: str) -> Iterator[tuple[Pattern, Spelling]]:
+def spellings(marker: str, *, is_planted: bool = False) -> Iterator[tuple[Pattern, Spelling]]:
+    if not (is_planted and len(marker) == PLANTED):
+        yield from _exact_spellings(marker)
+        return
+    # Both ends hold the middle, so one pattern finds either, and finds the whole marker once.
+    for (_, whole), (pattern, middle) in zip(
+        _exact_spellings(marker), _exact_spellings(marker[-END:END]), strict=True
+    ):
+        # Not from the very start, where the middle of a word such as "bababababababab" stands too.
+        stored = _stored(whole)
+        start = stored.index(_stored(middle), PLANTED - END)
+        before, after = stored[:start], stored[start + middle.size :]
+        yield pattern, middle._replace(marker=marker, before=before, after=after)
+
+
+def _stored(spelling: Spelling) -> bytes:
+    return spelling.text.lower().encode(spelling.encoding)[: spelling.size]
+
+
+def _exact_spellings(marker: str) -> Iterator[tuple[Pattern, Spelling]]:
     for text in variants(marker):
         yield _spelled(marker, text, "utf-8")
         if text.isascii():

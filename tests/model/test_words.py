@@ -7,7 +7,7 @@ from wipecheck.core.markers import MarkerPool
 from wipecheck.model.script import Shell, Spawn, Turn, printing
 from wipecheck.model.words import from_words, to_words
 
-markers = st.from_regex(r"[a-z]{19}[0-9]", fullmatch=True)
+markers = st.from_regex(r"[a-z]{15}", fullmatch=True)
 commands = st.lists(st.builds(Shell, st.text("ab '%\\;>[].", min_size=1)), max_size=3)
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from ... import pieces
 from ...blob import CHUNK, Blob
 from ...encodings.runs import LONGER_THAN_UUID
 from ...joined import Joined
-from ...limits import MAX_VALUE_BYTES, TOO_LARGE
-from ...notes import Note, Notes
+from ...limits import KIB, MAX_VALUE_BYTES, TOO_LARGE
+from ...notes import Note, Notes, under
 from . import indexes
 from .indexes import quoted
 
@@ -21,6 +22,8 @@ Row = tuple[bytes, ...]
 
 _COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
 _COMPUTED_ON_READING = 2
+# So many rows of one batch are joined to the next, for a marker in pieces.
+_CARRIED_ROWS = 64
 
 
 def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
@@ -80,16 +83,32 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
     except sqlite3.OperationalError:
         # A table WITHOUT ROWID. Its rows are counted in the order of its key.
         cursor = connection.execute(f"SELECT '', {values} FROM {quoted(table)}")
-    rows_before = 0
+    rows: list[Row] = []
+    rows_before, in_pieces = 0, set[tuple[str, str]]()
+
+    def place(row: int, column: int) -> str:
+        name = rows[row][0].decode() or f"{rows_before + row + 1} in key order"
+        return f"table {table}, column {columns[column - 1]}, row {name}"
+
     for batch in _batches(cursor):
+        carried = [
+            tuple(cell[-KIB:] for cell in row) for row in rows[-_CARRIED_ROWS:] if search.matcher.planted
+        ]
+        rows_before += len(rows) - len(carried)
+        rows = carried + batch
         cells = list(chain.from_iterable(batch))
         for index in _worth_a_look(search, cells):
             row, column = divmod(index, len(columns) + 1)
             if column:
-                name = batch[row][0].decode() or f"{rows_before + row + 1} in key order"
-                place = f"table {table}, column {columns[column - 1]}, row {name}"
-                notes.add(search.within(place, Blob(cells[index]), brief=True))
-        rows_before += len(batch)
+                found = search.within(place(len(carried) + row, column), Blob(cells[index]), brief=True)
+                notes.add(found)
+                in_pieces.update((note.subject, note.steps[0]) for note in found if pieces.STEP in note.steps)
+        for column in range(1, len(columns) + 1) if search.matcher.planted else ():
+            # A larger value is searched by itself.
+            values_of = [row[column] if len(row[column]) <= CHUNK else b"" for row in rows]
+            for note, first, _ in pieces.in_records(search.matcher, values_of):
+                if (note.subject, place(first, column)) not in in_pieces:
+                    notes.add(under(place(first, column), [note]))
 
 
 def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
