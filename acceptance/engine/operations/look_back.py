@@ -30,7 +30,7 @@ def browse_history(player: Player, conversation: Conversation, since: int) -> No
         silent = silent + 1 if screens[-2:-1] == screens[-1:] else 0
     terminal.settle()
     shown = "\n".join({terminal.screen, *(screen for screen, _ in screens)})
-    record_shown(player, "the prompt history", since, shown)
+    record_shown(player, f"the {conversation.session.name} terminal", since, shown)
     player.host.record(Provoked(name="history"))
 
 
