@@ -82,3 +82,19 @@ def test_a_server_that_dies_at_start_shows_its_last_words(tmp_path):
     with pytest.raises(Stalled, match="ended with status 1") as stall:
         process.wait_for("listening", "it listened")
     assert stall.value.screen == "port taken"
+
+
+def test_a_long_text_may_be_shown_as_a_placeholder(shell):
+    terminal = shell("stty -echo -icanon; echo ready; head -c 2000 >/dev/null; echo '[Pasted]'; read _")
+    terminal.wait_for("ready")
+    terminal.compose("word " * 400)
+    assert "[Pasted]" in terminal.screen
+
+
+def test_bracketed_paste_is_known_from_the_program(shell):
+    terminal = shell(r"echo off; read _; printf '\033[?2004h'; echo on; read _")
+    terminal.wait_for("off")
+    assert not terminal.takes_pastes
+    terminal.type(ENTER)
+    terminal.wait_for("on")
+    assert terminal.takes_pastes

@@ -191,3 +191,30 @@ def test_stopping_drops_a_held_reply_and_frees_the_port():
             reply.read()
     with pytest.raises(httpx.ConnectError):
         post(model, "/responses")
+
+
+@pytest.mark.parametrize("tools", [TOOLS, []], ids=["with tools", "without"])
+@pytest.mark.parametrize("role", ["system", "user", "assistant"])
+def test_what_is_no_scripted_turn_is_answered_with_its_markers(model, role, tools):
+    model.expect(Turn(cue="thecue", reply="thereply"))
+    model.traced = lambda body: [marker for marker in ("thecue", "thereply", "absent") if marker in body]
+    answer = ask(model, (role, "Sum up: thecue, then thereply"), ("user", "Be brief."), tools=tools)
+    assert "thecue thereply" in answer
+    assert "absent" not in answer
+
+
+def test_a_failing_turn_quotes_its_cue_until_the_product_has_tried_five_times(model):
+    model.expect(Turn(cue="thecue", reply="thereply", fails=True))
+    body = {"messages": [{"role": "user", "content": "thecue"}], "tools": TOOLS}
+    replies = [post(model, "/chat/completions", json=body) for _ in range(6)]
+    assert [reply.status_code for reply in replies] == [400] * 5 + [200]
+    assert "thecue" in replies[0].text
+
+
+def test_a_huge_count_is_reported_for_its_turn_and_not_for_the_summary(model):
+    model.expect(Turn(cue="thecue", reply="thereply", usage="huge"))
+    counts = [
+        post(model, "/chat/completions", json={"messages": [{"role": "user", "content": "thecue"}], **tools})
+        for tools in ({"tools": TOOLS}, {})
+    ]
+    assert [reply.json()["usage"]["prompt_tokens"] > 500_000 for reply in counts] == [True, False]
