@@ -145,9 +145,11 @@ class Terminal:
 
     def compose(self, text: str, *, paste: bool = False) -> None:
         """Type or paste a text, and wait for its echo. One of several lines is always pasted."""
+        # Key by key, a long text can take an interface minutes.
+        paste |= "\n" in text or (len(text) > _LONGEST_ECHO and self.takes_pastes)
         end, before = text[-20:], self.screen
         echoed = self.watch_for(end) if end.strip() else lambda: " "
-        (self.paste if paste or "\n" in text else self.type)(text)
+        (self.paste if paste else self.type)(text)
 
         def taken() -> bool:
             if self.screen == before:
