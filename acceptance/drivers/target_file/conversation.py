@@ -7,8 +7,8 @@ from ...core.errors import NotDescribed, NotResumed, Stalled, TurnCut
 from ...core.events import Answer
 from ...core.manifest import Session, control_name
 from ...core.text import squeezed
-from ...host.terminal import ENTER, Terminal
-from ...host.waiting import poll, wait_until
+from ...host.terminal import Terminal
+from ...host.waiting import wait_until
 from ...model.script import Turn
 from ..terminal_conversation import TerminalConversation
 from .deleting import DeleteInteraction
@@ -17,8 +17,6 @@ from .program import shows, title_of
 if TYPE_CHECKING:
     from .target import TargetFile
 
-# A loaded machine can make an interface drop an Enter. On an empty prompt, a second one does nothing.
-ENTER_AGAIN_AFTER = 15.0
 _REPLY = "the model's reply on the screen"
 
 
@@ -158,6 +156,5 @@ class TargetFileConversation(TerminalConversation):
         def reached() -> bool:
             return bool(model.requests_for(turn))
 
-        if not poll(lambda: reached() or not terminal.alive, min(ENTER_AGAIN_AFTER, terminal.timeout / 4)):
-            terminal.type(ENTER)
+        self._keyboard.enter_again_unless(reached)
         terminal.wait(reached, "the prompt to reach the scripted model at {model_url}, as a turn")

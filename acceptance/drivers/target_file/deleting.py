@@ -52,6 +52,8 @@ class DeleteInteraction:
 
     def delete(self) -> Answer:
         self.start()
+        if self._way.keys and self._way.keys[-1].verb == "enter" and not self._way.asks:
+            self._keyboard.enter_again_unless(self.answer)
         return self.terminal.wait(self.answer, self._awaited())
 
     def cancel(self) -> None:

@@ -16,6 +16,7 @@ BEFORE_ENTER = 0.15
 LONGEST_REACTION = 1.0
 # A redraw erases a text before it writes it again, which is no sign that the text has gone.
 LONGEST_FLICKER = 0.4
+ENTER_AGAIN_AFTER = 15.0
 
 
 class NoSuchRow(Stalled):
@@ -69,6 +70,12 @@ class Keyboard:
     def enter(self, text: str) -> None:
         self.type(text)
         self._press([ENTER], last=True)
+
+    def enter_again_unless(self, taken: Callable[[], object]) -> None:
+        """A loaded machine can make an interface drop an Enter. On an empty prompt, a second does nothing."""
+        terminal = self._terminal
+        if not poll(lambda: taken() or not terminal.alive, min(ENTER_AGAIN_AFTER, terminal.timeout / 4)):
+            terminal.type(ENTER)
 
     def row_is_gone(self) -> bool:
         """The list is still drawn, and has stayed without the selected session."""
