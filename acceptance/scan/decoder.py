@@ -18,6 +18,8 @@ class Decoder(NamedTuple):
     magics: tuple[bytes, ...] = ()
     patterns: tuple[Pattern, ...] = ()
     hints: Callable[[str], Iterable[Pattern]] | None = None
+    # For an encoding: the patterns that it makes of a container's magic bytes.
+    encoded_magic: Callable[[bytes], Iterable[Pattern]] | None = None
     # A regular expression for a sign that counts only at the very start of the bytes.
     opening: bytes = b""
     # How far before a sign the format begins.

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from .attributes import attributes_of
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
 from .known_clean import search_unless_clean
@@ -44,6 +45,8 @@ class FileSearcher:
 
     def search_files(self, paths: Sequence[str]) -> ScanResult:
         result = ScanResult()
+        for path in paths:
+            self.search_attributes(result, path)
         for path, matched in self._worth_a_look(paths):
             if path.endswith((WAL, JOURNAL)) and self._goes_with_database(path):
                 continue
@@ -67,6 +70,15 @@ class FileSearcher:
         except Exception as error:
             return under(step, [refusal(error)])
         return [note for note in notes if note.is_finding]
+
+    def search_attributes(self, result: ScanResult, path: str) -> None:
+        try:
+            for name, value in attributes_of(path).items():
+                step = f"extended attribute {name}"
+                self.record(result, path, under(step, self.search_text("name", name)))
+                self.record(result, path, self._search(len(value)).within(step, Blob(value), brief=True))
+        except Exception as error:
+            self.record(result, path, under("extended attributes", [refusal(error)]))
 
     def record(self, result: ScanResult, path: str, notes: list[Note]) -> None:
         relative = path[len(self._prefix) :].replace(os.sep, "/") or "."

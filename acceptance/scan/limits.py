@@ -13,6 +13,8 @@ EXPANSION_RATIO = 100
 # For what cannot be read piece by piece: a SQLite value, a Git delta, a LevelDB block.
 MAX_VALUE_BYTES = 64 * MIB
 MAX_DECODER_MEMORY = 128 * MIB
+MAX_PDF_STREAM = 16 * MIB
+MAX_PDF_OPERANDS = 300_000
 
 # Per file, marker and kind.
 MAX_PLACES = 200

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ..core.errors import UsageError
 from .blob import CHUNK, Blob
 from .decoder import Decoder
-from .encodings import ENCODINGS, escapes, runs, wide
+from .encodings import ENCODINGS, folds, runs, wide
 from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
 from .joined import Joined
@@ -22,6 +22,9 @@ RUNS_TRIED_TOGETHER = 16
 
 _OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS if each.opening]
 _ANY_OPENING = re.compile(b"|".join(pattern.pattern for pattern, _ in _OPENINGS), re.DOTALL)
+
+# Whether bytes begin as a format does that is known only by its start.
+has_opening = _ANY_OPENING.match
 
 
 class Matcher:
@@ -38,16 +41,17 @@ class Matcher:
         for marker in self.markers:
             _check(marker)
             signs += spellings(marker, is_planted=marker in planted)
+            if marker not in planted:
+                signs += folds.signs(marker)
         texts = [text for marker in self.markers for text in variants(marker)]
+        magics = [magic for decoder in FORMATS for magic in decoder.magics]
         for decoder in (*FORMATS, *ENCODINGS):
             patterns = {*decoder.patterns, *map(literal, decoder.magics)}
             if decoder.hints:
                 patterns.update(hint for text in texts for hint in decoder.hints(text))
+            if decoder.encoded_magic:
+                patterns.update(sign for magic in magics for sign in decoder.encoded_magic(magic))
             signs += [(pattern, decoder) for pattern in sorted(patterns)]
-        magics = [magic for decoder in FORMATS for magic in decoder.magics]
-        for encoding in (runs, escapes):
-            patterns = {pattern for magic in magics for pattern in encoding.encoded_magic(magic)}
-            signs += [(pattern, encoding.DECODER) for pattern in sorted(patterns)]
         self._engine = engine([pattern for pattern, _ in signs])
         self._targets = [
             (pattern.length + (target.lead if isinstance(target, Decoder) else 0), target)
@@ -68,7 +72,7 @@ class Matcher:
         suspects = joined.indexes_at(offset for offset, _ in self.hits_in(joined.data, runs.LONGER_THAN_UUID))
         return [
             self.hits_in_whole(data)
-            if index in suspects or len(data) <= runs.TINY_LAYER or _ANY_OPENING.match(data)
+            if index in suspects or len(data) <= runs.TINY_LAYER or has_opening(data)
             else []
             for index, data in enumerate(wholes)
         ]
@@ -91,7 +95,7 @@ class Matcher:
     def hits_in(self, data: bytes, shortest_run: int, known: int = 0) -> list[Hit]:
         """The signs, and what is known by its opening or its alphabet, in order."""
         hits = self.signs_in(data, known)
-        if not known and _ANY_OPENING.match(data):
+        if not known and has_opening(data):
             hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
         for start in wide.find(data, is_large=shortest_run == runs.LONG):
             hits.append((start, wide.DECODER))
@@ -103,6 +107,8 @@ class Matcher:
             is_nested = runs.has_run(decoded, group) or wide.find(decoded, is_large=False)
             if is_nested or self._engine.matches(decoded):
                 hits += [(start, runs.DECODER) for start, _ in group]
+            else:
+                hits += [(start, runs.DECODER) for start, _ in group if runs.may_be_brotli(data, start)]
         # A container goes before a marker at its very first byte, which it then accounts for.
         hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))
         return hits

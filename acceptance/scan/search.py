@@ -97,7 +97,7 @@ class _Layer:
         owned_until = 0
         found_by_owner: set[str] = set()
         decoded_until: dict[int, int] = {}
-        reworded: list[Reading] = []
+        reworded: list[tuple[Reading, bool]] = []
         for offset, target in hits:
             if isinstance(target, Spelling):
                 # A container's headers and padding are no part of its content, so they still count.
@@ -118,13 +118,15 @@ class _Layer:
             if target.role == "encoding":
                 self._record(start, reading.notes)
             elif reading.notes:
-                reworded.append(reading._replace(start=start))
+                is_format = bool(target.magics or target.opening)
+                reworded.append((reading._replace(start=start), is_format and start == 0))
         if rejoins and owned_until < self._blob.size:
             for offset, note in pieces.in_blob(self._search.matcher, self._blob):
                 if offset >= owned_until or note.subject not in found_by_owner:
                     self._record(offset, [note])
-        for end, notes, first in reworded:
-            self._record(first or 0, [n for n in notes if not self._is_known(n, first or 0, end)])
+        for (end, notes, first), is_whole in reworded:
+            new = [note for note in notes if not self._is_known(note, first or 0, end)]
+            self._record(first or 0, new, is_whole=is_whole)
         return self._notes.to_list()
 
     def _is_known(self, note: Note, start: int, end: int) -> bool:

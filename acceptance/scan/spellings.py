@@ -14,6 +14,7 @@ HEAD = 32
 PLANTED, END = 15, 12
 EXCERPT = 80
 
+_WIDTHS = {"utf-16": 2, "utf-32": 4}
 _CUT_WORD = re.compile(r"[\w+/=-]*")
 
 
@@ -30,8 +31,7 @@ class Spelling(NamedTuple):
     def span_at(self, blob: Blob, offset: int) -> tuple[int, int] | None:
         """The start and end of as much of the marker as is there, if that is enough."""
         data = blob.read(offset, self.size)
-        if self.size % 2 and self.encoding == "utf-16-le":
-            data += b"\0"
+        data += bytes(-self.size % _WIDTHS.get(self.encoding[:6], 1))
         if data.decode(self.encoding, "replace").casefold() != self.text.casefold():
             return None
         start, end = offset, offset + self.size
@@ -46,7 +46,7 @@ class Spelling(NamedTuple):
 
     def excerpt(self, blob: Blob, offset: int) -> str:
         """The text around a match, as one printable line."""
-        width = len("a".encode(self.encoding))
+        width = _WIDTHS.get(self.encoding[:6], 1)
         reach = max(0, EXCERPT - len(self.text)) // 2 * width
         start, end = max(offset % width, offset - reach), offset + min(self.size, EXCERPT * width) + reach
         data = blob.read(start, end - start + (start - end) % width)
@@ -66,8 +66,10 @@ def _without_first_word(text: str, kept: str) -> str:
 
 
 def variants(marker: str) -> list[str]:
-    """The marker with composed and decomposed accents, and with either kind of line end."""
+    """The marker with composed and decomposed accents, either kind of line end, and quotes doubled."""
     forms = {marker, unicodedata.normalize("NFC", marker), unicodedata.normalize("NFD", marker)}
+    # As in CSV and SQL.
+    forms |= {form.replace(quote, 2 * quote) for form in forms for quote in "\"'"}
     unix = {form.replace("\r\n", "\n") for form in forms}
     return sorted(forms | unix | {form.replace("\n", "\r\n") for form in unix})
 
@@ -94,15 +96,15 @@ def _stored(spelling: Spelling) -> bytes:
 def _exact_spellings(marker: str) -> Iterator[tuple[Pattern, Spelling]]:
     for text in variants(marker):
         yield _spelled(marker, text, "utf-8")
-        if text.isascii():
-            # Without its last zero byte, this is part of both byte orders.
-            wide = text.encode("utf-16-le")[:-1]
-            spelling = Spelling(marker, text, "utf-16-le", len(wide), ("UTF-16",))
-            yield literal(wide[: 2 * HEAD], caseless=True), spelling
-            continue
-        yield _spelled(marker, text, "utf-16-le", "UTF-16")
-        yield _spelled(marker, text, "utf-16-be", "UTF-16")
-        if max(text) <= "\xff":
+        for name, width in _WIDTHS.items():
+            if text.isascii():
+                # Without its last zeros, this is part of both byte orders.
+                wide = text.encode(f"{name}-le")[: 1 - width]
+                spelling = Spelling(marker, text, f"{name}-le", len(wide), (name.upper(),))
+                yield literal(wide[: 2 * HEAD], caseless=True), spelling
+            else:
+                yield from (_spelled(marker, text, f"{name}-{order}", name.upper()) for order in ("le", "be"))
+        if "\x80" <= max(text) <= "\xff":
             yield _spelled(marker, text, "latin-1", "Latin-1")
     # As Node writes a Buffer and Rust a Vec<u8>.
     for separator in (",", ", "):

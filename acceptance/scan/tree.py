@@ -73,6 +73,7 @@ def _walk(root: str, skip: frozenset[str], searcher: FileSearcher, result: ScanR
     folders = [root]
     while folders:
         folder = folders.pop()
+        searcher.search_attributes(result, folder)
         try:
             with os.scandir(folder) as listing:
                 while entries := list(islice(listing, LARGEST_BATCH)):
@@ -98,6 +99,7 @@ def _search_names(entries: list[os.DirEntry[str]], searcher: FileSearcher, resul
 
 
 def _search_link(path: str, searcher: FileSearcher, result: ScanResult) -> None:
+    searcher.search_attributes(result, path)
     with suppress(FileNotFoundError):
         # Not Path.readlink, which would tidy the text.
         searcher.record(result, path, searcher.search_text("link target", os.readlink(path)))  # noqa: PTH115

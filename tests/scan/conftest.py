@@ -132,6 +132,7 @@ STREAMS = {
     "zstd": zstandard.ZstdCompressor(write_checksum=True).compress,
     "xz": lambda data: lzma.compress(data, preset=0),
     "bzip2": lambda data: bz2.compress(data, 1),
+    "LZMA": lambda data: lzma.compress(data, lzma.FORMAT_ALONE, preset=0),
 }
 FORMS = {
     **STREAMS,

@@ -165,7 +165,7 @@ def test_nesting_limit(scan_bytes, marker):
     assert scan_bytes(gzip.compress(data))[1][0].endswith(TOO_DEEP)
 
 
-@pytest.mark.parametrize("form", ["gzip", "zstd", "xz", "bzip2", "zip"])
+@pytest.mark.parametrize("form", ["gzip", "zstd", "xz", "bzip2", "LZMA", "zip"])
 def test_expansion_limit_keeps_what_came_before(build, scan_bytes, marker, monkeypatch, form):
     monkeypatch.setattr(spool, "EXPANSION_ALLOWANCE", 1_000_000)
     locations, reasons = scan_bytes(build.forms[form](marker.encode() + bytes(6_000_000)))

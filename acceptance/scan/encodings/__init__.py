@@ -1,5 +1,5 @@
 """The ways of writing bytes as text."""
 
-from . import escapes, runs, wide
+from . import base85, escapes, runs, wide
 
-ENCODINGS = (runs.DECODER, escapes.DECODER, wide.DECODER)
+ENCODINGS = (runs.DECODER, escapes.DECODER, wide.DECODER, *base85.DECODERS)

@@ -155,5 +155,6 @@ DECODER = Decoder(
         Pattern(rb"\\x00[a-z0-9]\\x00", 9, caseless=True),
     ),
     hints=hints,
+    encoded_magic=encoded_magic,
     role="rewording",
 )

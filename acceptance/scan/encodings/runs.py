@@ -1,5 +1,6 @@
-"""Base64 and hex: runs of their alphabet, which may be wrapped, escaped or begin at any alignment."""
+"""Base64, base32 and hex: runs of their alphabet, which may be wrapped, escaped or begin at any alignment."""
 
+import base64
 import binascii
 import re
 import string
@@ -30,6 +31,12 @@ _NOT_BASE64 = bytes(byte for byte in range(256) if byte not in _ALPHABET)
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 _NOT_HEX = bytes(byte for byte in range(256) if byte not in string.hexdigits.encode())
 _HEX_TO_ONE = bytes(byte not in _NOT_HEX for byte in range(256))
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+_NOT_BASE32 = bytes(byte for byte in range(256) if byte not in _BASE32 + _BASE32.lower())
+_BASE32_AS_DIGITS = bytes.maketrans(_BASE32 + _BASE32.lower(), b"0123456789abcdefghijklmnopqrstuv" * 2)
+_BASE32_TO_ONE = [bytes(byte in case for byte in range(256)) for case in (_BASE32, _BASE32.lower())]
+# Brotli has no magic bytes, but its usual settings give one of a few first bytes.
+may_be_brotli = re.compile(rb"[\r\n]*(?:[CGHWi][w-z0-9+/_-]|[0158][bB])").match
 # No possessive group: before Python 3.11.5, one keeps what its last, failed round had matched.
 _ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*")
 _BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*")
@@ -78,6 +85,9 @@ def preview(data: bytes, spans: list[tuple[int, int]]) -> bytes:
     if _has_hex(text):
         digits = text.translate(None, _NOT_HEX)
         decoded += [_from_hex(digits), _from_hex(digits[1:])]
+    if _has_base32(text, LONGER_THAN_UUID):
+        digits = text.translate(_BASE32_AS_DIGITS, _NOT_BASE32)
+        decoded += [_from_base32(digits[shift:]) for shift in range(8)]
     return b"".join(decoded)
 
 
@@ -96,6 +106,11 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
         for shift in range(2):
             digits = (piece.translate(None, _NOT_HEX) for piece in text())
             notes += search.within_pieces("hex", _decoded(digits, shift, 2, _from_hex), brief=True)
+    # A long stretch of base64 has a few such digits in a row by chance.
+    if any(_has_base32(piece, 10 if end - start < LONG else LONGER_THAN_UUID) for piece in text()):
+        for shift in range(8):
+            digits = (piece.translate(_BASE32_AS_DIGITS, _NOT_BASE32) for piece in text())
+            notes += search.within_pieces("base32", _decoded(digits, shift, 8, _from_base32), brief=True)
     # The line ends before a run are no part of it.
     head = blob.read(start, _LONGEST_ESCAPE)
     return Reading(end, notes, min(offset, start + len(head) - len(head.lstrip())))
@@ -103,6 +118,10 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
 
 def _has_hex(text: bytes) -> bool:
     return b"\1" * TINY in text.translate(_HEX_TO_ONE, b"\r\n")
+
+
+def _has_base32(text: bytes, length: int) -> bool:
+    return any(b"\1" * length in text.translate(case, b"\r\n") for case in _BASE32_TO_ONE)
 
 
 def _unescaped(text: bytes) -> bytes:
@@ -146,6 +165,17 @@ def _from_hex(digits: bytes) -> bytes:
     return binascii.a2b_hex(digits[:-1] if len(digits) % 2 else digits)
 
 
+def _from_base32(digits: bytes) -> bytes:
+    """As one number, which is many times quicker than `base64.b32decode`."""
+    size, spare_bits = divmod(5 * len(digits), 8)
+    return (int(digits or b"0", 32) >> spare_bits).to_bytes(size)
+
+
+def _in_base32(data: bytes, shift: int) -> Pattern:
+    text = base64.b32encode(bytes(shift) + data)
+    return literal(text[-(-shift * 8 // 5) : (shift + len(data)) * 8 // 5], caseless=True)
+
+
 def _in_base64(data: bytes) -> Iterator[bytes]:
     """At each alignment, the characters that depend on these bytes alone."""
     for shift in range(3):
@@ -172,12 +202,16 @@ def hints(marker: str) -> Iterator[Pattern]:
             for half in _halves(text):
                 yield from _either_alphabet(half)
         yield from (literal(half, caseless=True) for half in _halves(data.hex().encode()))
+        middle = data[max(0, len(data) // 2 - 4) :][:9]
+        yield from (_in_base32(middle, shift) for shift in range(5))
 
 
 def encoded_magic(magic: bytes) -> Iterator[Pattern]:
     for text in _in_base64(magic):
         if len(text) >= 4:
             yield from _either_alphabet(text)
+    if len(magic) >= 4:
+        yield _in_base32(magic, 0)
     digits = literal(magic.hex().encode(), caseless=True)
     if len(magic) > 2:
         yield digits
@@ -193,4 +227,4 @@ _ZLIB = tuple(
     for second, *thirds in (b"Jwxyz", b"Nopqr", b"AEFGH", b"F4567")
     for third in thirds
 )
-DECODER = Decoder(read, patterns=_ZLIB, hints=hints, role="encoding")
+DECODER = Decoder(read, patterns=_ZLIB, hints=hints, encoded_magic=encoded_magic, role="encoding")

@@ -1,10 +1,12 @@
 """The containers. Each is known by its content, wherever in the bytes it begins."""
 
 from . import (
+    brotli_stream,
     git_pack,
     indexeddb,
     leveldb_log,
     leveldb_table,
+    pdf,
     sqlite,
     streams,
     tar,
@@ -21,5 +23,7 @@ FORMATS = (
     leveldb_log.DECODER,
     leveldb_table.DECODER,
     indexeddb.DECODER,
+    pdf.DECODER,
+    brotli_stream.DECODER,
     unsupported.DECODER,
 )

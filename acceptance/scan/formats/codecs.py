@@ -77,6 +77,12 @@ def xz(blob: Blob, start: int, out: Spool) -> StreamEnd:
     return StreamEnd(end, fault, end - start > 12)
 
 
+def lzma_alone(blob: Blob, start: int, out: Spool) -> StreamEnd:
+    """Its header has no checksum. Other bytes behind such a header fail soon, unless they are all zeros."""
+    end, fault, _ = xz(blob, start, out)
+    return StreamEnd(end, fault, len(set(blob.read(start, min(end - start, KIB)))) > 128)
+
+
 def _pump(
     new_decompressor: Callable[[], Any], error: type[Exception], blob: Blob, start: int, out: Spool
 ) -> tuple[int, str]:

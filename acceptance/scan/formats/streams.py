@@ -1,4 +1,4 @@
-"""Compressed streams: gzip, zlib, zstd, xz and bzip2."""
+"""Compressed streams: gzip, zlib, zstd, xz, .lzma and bzip2."""
 
 import re
 import zlib
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..blob import Blob
 from ..decoder import Decoder
-from ..engines import Pattern
+from ..engines import Pattern, literal
 from ..limits import KIB, TOO_EXPANSIVE
 from ..notes import Note, Reading
 from ..spool import Exhausted, Spool
@@ -23,6 +23,17 @@ _OTHER_GZIP = Pattern(rb"\x1f\x8b\x08[^\x00\x08]", 4)
 _ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _ZSTD = (b"\x28\xb5\x2f\xfd",)
 _XZ = (b"\xfd7zXZ\0",)
+# An .lzma header holds settings, a dictionary size and a length. Only the usual ones count amid other bytes.
+_USUAL_LZMA = (b"\x5d\0\0\x80\0\xff\xff",)
+_OTHER_LZMA = tuple(
+    literal(b"\x5d" + (1 << n).to_bytes(4, "little") + b"\xff" * 8) for n in range(18, 27) if n != 23
+)
+_POWER = rb"[\x01-\x04\x06\x08\x0c\x10\x18\x20\x30\x40\x60\x80\xc0]"
+_DICTIONARY = rb"\x00(?:%s\x00\x00|\x00%s\x00|\x00\x00%s)" % (_POWER, _POWER, _POWER)
+_LZMA_OPENING = rb"\x5d%s(?!\x00{4})....\x00{5}(?!\x00{4})|[\x00-\xe0]%s\xff{8}\x00" % (
+    _DICTIONARY,
+    _DICTIONARY,
+)
 _BZIP2 = (b"1AY&SY",)
 _SKIPPABLE_FRAME = re.compile(rb"[\x50-\x5f]\x2a\x4d\x18....", re.DOTALL)
 _TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n"
@@ -81,6 +92,10 @@ def _read(
     return unpack(search, name, codec, blob, start, magics)
 
 
+def _read_lzma(search: "Search", blob: Blob, start: int) -> Reading:
+    return unpack(search, "LZMA", codecs.lzma_alone, blob, start, (blob.read(start, 5),))
+
+
 def _read_bzip2(search: "Search", blob: Blob, start: int) -> Reading | None:
     magics = tuple(b"BZh%d1AY&" % level for level in range(1, 10))
     if not blob.read(start, 8).startswith(magics):
@@ -118,5 +133,6 @@ DECODERS = (
     Decoder(_read_zlib, _ZLIB, opening=b"|".join(map(re.escape, _SMALL_WINDOWS))),
     Decoder(partial(_read, "zstd", codecs.zstd, _ZSTD), _ZSTD),
     Decoder(partial(_read, "xz", codecs.xz, _XZ), _XZ),
+    Decoder(_read_lzma, _USUAL_LZMA, _OTHER_LZMA, opening=_LZMA_OPENING),
     Decoder(_read_bzip2, _BZIP2, lead=len(b"BZh9")),
 )

@@ -17,6 +17,9 @@ _NAMES = {
     b"mozLz40\0": "Mozilla's LZ4",
     b"\xff\x06\0\0sNaPpY": "framed Snappy",
     b"LZIP\1": "lzip",
+    b"\x89LZO\0\r\n\x1a\n": "lzop",
+    b"\x1f\x9d\x90": "compress (.Z)",
+    b"MSCF\0\0\0\0": "CAB",
 }
 
 

@@ -7,7 +7,7 @@ import zlib
 import pytest
 import zstandard
 
-NAMES = ["gzip", "zlib", "zstd", "xz", "bzip2"]
+NAMES = ["gzip", "zlib", "zstd", "xz", "bzip2", "LZMA"]
 FDEFLATE = "7801edc003a0245996c6f1ff77ee8dc8cca7724b63ae6ddbb66ddbb66ddbb66d698c9e964aaf9e323322eef976b76a7a"
 FILLER = b"".join(b"line %d of the log\n" % random.Random(n).getrandbits(60) for n in range(9000))
 
@@ -71,6 +71,7 @@ def test_bytes_that_only_look_like_headers_are_not_unreadable(scan_bytes):
     chance = random.Random(4)
     magics = [b"x\x9c", b"x\x01", b"x^", b"\x1f\x8b\x08\0", b"(\xb5/\xfd", b"\xfd7zXZ\0", b"BZh91AY&SY"]
     magics += [b"PK\3\4", b"PK\5\6", b"PACK\0\0\0\2", b"SQLite format 3\0", b"ustar\x0000", b"\xff\x11\x02"]
+    magics += [b"]\0\0\x80\0" + b"\xff" * 8 + b"\0", b"%PDF-1.4\n1 0 obj"]
     # The start of every stream that the Rust library fdeflate writes, and so a constant in many programs.
     magics.append(bytes.fromhex(FDEFLATE))
     tails = [bytes(300), b"\xff" * 300, b"\0\xff\xff\0\0" * 60, b"and then some ordinary words " * 9]

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress, count
 from typing import TYPE_CHECKING
 
 from ... import pieces
@@ -11,6 +11,7 @@ from ...blob import CHUNK, Blob
 from ...encodings.runs import LONGER_THAN_UUID
 from ...joined import Joined
 from ...limits import KIB, MAX_VALUE_BYTES, TOO_LARGE
+from ...matcher import has_opening
 from ...notes import Note, Notes, under
 from . import indexes
 from .indexes import quoted
@@ -128,10 +129,10 @@ def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
 
 
 def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:
-    large = []
+    alone = list(compress(count(), map(has_opening, cells)))
     if max(map(len, cells), default=0) > CHUNK:
-        large = [index for index, cell in enumerate(cells) if len(cell) > CHUNK]
+        alone += [index for index, cell in enumerate(cells) if len(cell) > CHUNK]
         cells = [b"" if len(cell) > CHUNK else cell for cell in cells]
     joined = Joined(cells)
     hits = search.matcher.hits_in(joined.data, LONGER_THAN_UUID)
-    return sorted({*large, *joined.indexes_at(offset for offset, _ in hits)}) if hits else large
+    return sorted({*alone, *joined.indexes_at(offset for offset, _ in hits)}) if hits else sorted(set(alone))

@@ -1,0 +1,39 @@
+"""Extended attributes, which a file, a folder or a link can carry beside its content."""
+
+import errno
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+T = TypeVar("T")
+
+# There are none, or the path is gone or closed to us, which the search of its content deals with.
+_NONE_TO_READ = {errno.ENOENT, errno.ENOTDIR, errno.ENOTSUP, errno.ENOSYS, errno.ENODATA, errno.EACCES}
+
+_names: Callable[[str], list[str]]
+_value: Callable[[str, str], bytes]
+if sys.platform == "darwin":
+    import xattr
+
+    _NONE_TO_READ.add(errno.ENOATTR)
+    _names, _value = partial(xattr.listxattr, symlink=True), partial(xattr.getxattr, symlink=True)
+elif hasattr(os, "listxattr"):
+    _names, _value = partial(os.listxattr, follow_symlinks=False), partial(os.getxattr, follow_symlinks=False)
+else:
+    _names, _value = lambda _: [], lambda _, __: b""
+
+
+def attributes_of(path: str) -> dict[str, bytes]:
+    """Each name with its value. A link is not followed."""
+    return {name: _unless_absent(b"", _value, path, name) for name in _unless_absent([], _names, path)}
+
+
+def _unless_absent(nothing: T, read: Callable[..., T], *arguments: str) -> T:
+    try:
+        return read(*arguments)
+    except OSError as error:
+        if error.errno in _NONE_TO_READ:
+            return nothing
+        raise
