@@ -12,7 +12,7 @@ from ..core.options import Options
 from ..core.output import echo
 from ..core.text import one_line
 from ..drivers.base import Target, version_in
-from ..host.namespaces import seal_network
+from ..host.linux.namespaces import seal_network
 from ..host.process import Process
 from ..runner.registry import load_target, target_names
 

@@ -50,6 +50,9 @@ class Match(BaseModel):
     path: str
     location: str
     kind: Literal["live", "recoverable"]
+    # The command line of the process that put it there, and the step in which it did; where that was seen.
+    written_by: str | None = None
+    step: str | None = None
 
 
 class Unread(BaseModel):
@@ -357,6 +360,20 @@ class Listed(Event):
 class UserConfig(Event):
     when: Literal["before", "after"]
     digests: dict[str, str]
+
+
+class Outbound(Event):
+    """The product tried to reach this address outside the run. `markers` are those in all that it sent."""
+
+    address: str
+    markers: list[str]
+
+
+class Confined(Event):
+    """A sandbox's programs have ended. Each entry tells of something that could not be caught."""
+
+    unseen_writes: list[str]
+    unseen_sends: list[str]
 
 
 class SecretsSought(Event):

@@ -78,6 +78,7 @@ class TargetFacts(BaseModel):
 
 class Isolation(BaseModel):
     network_sealed: bool = False
+    # The product had a copy-on-write view of the file system, the temp folders included.
     private_temp: bool = False
 
 

@@ -22,6 +22,7 @@ _SHAPES = re.compile(
 )
 _MKSTEMP = re.compile(r"(?<=[-_.])(?=[a-z0-9]{0,5}[A-Z])[A-Za-z0-9]{6}(?=\.\w+$|/|$)")
 _POSITION = re.compile(r"\b(line|row|byte|page|frame|pid|process) -?\d+")
+_PORT = re.compile(r"(?:(?<=127\.0\.0\.1:)|(?<=localhost:)|(?<=port[ =]))\d+")
 _TOKEN = re.compile(r"[A-Za-z0-9]+")
 _HEX = re.compile(r"[0-9a-f]{8,}|(?=.*\d)[0-9a-f]{6,}")
 _WORD = re.compile(r"(?:[A-Z]?[a-z]{1,19}|[A-Z]{1,19}|[A-Z]{2,}[a-z]{3,})(?:[A-Z][a-z]{2,})*(?:Id|ID|DB)?")
@@ -67,6 +68,10 @@ class Normalizer:
 
     def sentence(self, text: str) -> str:
         return self._general(_POSITION.sub(r"\1 #", text))
+
+    def command_line(self, text: str) -> str:
+        """Only what the run made up gives way, so that the program can still be told."""
+        return _PORT.sub("#", UUID.sub("#", self._values.sub("#", one_line(text))))
 
     def _general(self, text: str) -> str:
         text = self._values.sub("#", self._sandbox.sub("#/sandbox", CASE_PREFIX.sub("", text)))

@@ -173,7 +173,7 @@ class Report(BaseModel):
         files = len({leftover.path for leftover in self.leftover_ids})
         ids = f"Ids of the deleted sessions remain in {counted(files, 'file')}. That is no failure."
         network = "sealed to loopback" if self.isolation.network_sealed else "not sealed"
-        temp = "private and scanned" if self.isolation.private_temp else "shared and not scanned"
+        temp = "private and scanned" if self.isolation.private_temp else "shared"
         isolation = f"The network was {network}; the system's temp folders were {temp}."
         return [*([ids] if files else []), isolation, *self.notes]
 

@@ -36,6 +36,9 @@ class Finding(BaseModel):
     seen: list[str]
     tolerated: str = ""
     check: str = ""
+    # The command line of the process that wrote it, and the step in which it did; where that was seen.
+    written_by: str | None = None
+    step: str | None = None
 
 
 @dataclass(frozen=True)

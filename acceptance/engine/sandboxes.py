@@ -60,7 +60,8 @@ def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int) -> None:
 
 
 def record_user_config(player: Player, when: Literal["before", "after"]) -> UserConfig:
-    digests = {str(path): digest(path) for path in player.target.user_config()}
+    seen = player.host.sandbox.confinement.seen
+    digests = {str(path): digest(seen(path)) for path in player.target.user_config()}
     return player.host.record(UserConfig(when=when, digests=digests))
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import unquote, urlsplit
 
 from ..core.errors import Stalled, UsageError
 from ..core.events import Recording
@@ -26,6 +27,7 @@ _FLAGS = ["--enable-aggressive-domstorage-flushing", "--disable-gpu"]
 # With loopback alone Chromium calls itself offline, and a page that believes it never connects.
 _ALWAYS_ONLINE = "Object.defineProperty(Navigator.prototype, 'onLine', {get: () => true})"
 _INTERVAL = 0.05
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def find_chromium() -> str:
@@ -97,6 +99,17 @@ class Browser:
                 [{"url": url, "name": name, "value": cookies[name]} for name in cookies]
             )
 
+    def report_requests(self, report: Callable[[str, bytes], None]) -> None:
+        """Call `report` with the origin and the content of each request that is not for loopback."""
+
+        def note(url: str, content: bytes = b"") -> None:
+            parts = urlsplit(url)
+            if parts.hostname and parts.hostname not in _LOOPBACK and parts.scheme.startswith(("http", "ws")):
+                report(f"{parts.scheme}://{parts.netloc}", f"{url} {unquote(url)} ".encode() + content)
+
+        self._context.on("request", lambda request: note(request.url, request.post_data_buffer or b""))
+        self.page.on("websocket", lambda socket: note(socket.url))
+
     def text(self) -> str:
         with self.acting("read the page"):
             return self.page.inner_text("body")
@@ -158,8 +171,11 @@ def open_browser(run: Host) -> Browser:
     environment = run.sandbox.environment({})
     # Chromium puts a socket there, and a socket's path is limited to about 100 bytes.
     del environment["TMPDIR"]
-    command = run.sandbox.confined([find_chromium()], environment)
-    return Browser(command, run.sandbox.path / "browser", environment, run.timeout)
+    command = run.sandbox.confined([find_chromium()], environment, watched=False)
+    browser = Browser(command, run.sandbox.path / "browser", environment, run.timeout)
+    # Chromium's own calls to the outside are not the product's, so only the page's are watched.
+    browser.report_requests(run.sandbox.confinement.record_send)
+    return browser
 
 
 def record_screenshot(run: Host, browser: Browser, name: str) -> None:

@@ -26,7 +26,7 @@ class RunDirectory:
         self.facts = self.path / "facts.json"
         self.continue_file = self.path / "continue-delete"
         # What the sandboxes keep beside them.
-        self.beside = [self.path / name for name in ("decoy", "unpacked", CASES_FOLDER)]
+        self.beside = [self.path / name for name in ("decoy", "unpacked", "view", CASES_FOLDER)]
 
     @classmethod
     def create(cls, path: Path | None, target: str, manifest: Manifest | None = None) -> "RunDirectory":

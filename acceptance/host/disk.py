@@ -1,7 +1,8 @@
-"""Facts about files and the disk, read without changing either."""
+"""Facts about files and the disk, and the removal of folders."""
 
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,3 +39,21 @@ def file_states(folder: Path, skip: Path) -> set[tuple[str, int, int]]:
                 status = Path(parent, name).lstat()
                 states.add((f"{parent}/{name}", status.st_size, status.st_mtime_ns))
     return states
+
+
+def unlock(folder: Path) -> None:
+    """A product, or the kernel, may leave folders that even their owner cannot empty."""
+    folder.chmod(folder.stat().st_mode | 0o700)
+    for parent, names, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in names):
+            if not child.is_symlink():
+                child.chmod(child.stat().st_mode | 0o700)
+
+
+def remove(path: Path) -> None:
+    """A file or a whole folder. Links are not followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+    else:
+        unlock(path)
+        shutil.rmtree(path)

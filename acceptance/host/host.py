@@ -1,5 +1,6 @@
 """One sandbox, with its model and proxies: all that a target acts through."""
 
+import time
 from contextlib import ExitStack
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..core.manifest import CASES_FOLDER, MAIN, Role, Session, StartedProcess, c
 from ..model.dialect import Dialect
 from ..model.received import ReceivedRequest, RequestLog
 from ..model.server import ScriptedModel
-from ..scan import ScanResult, markers_in, scan_tree
+from ..scan import ScanFinding, ScanResult, markers_in, scan_tree
 from .displays import Displays
 from .guardian import TOKEN_VARIABLE
 from .proxy import Proxy, ProxySettings
@@ -37,16 +38,39 @@ class Host:
         self.baselines = baselines
         self.directory, self.manifest, self.secrets = run.directory, run.manifest, run.secrets
         self.options, self.lock = run.manifest.options, run.lock
-        # The case that is being played.
-        self.step = ""
+        # Each case that was played, with its start on the monotonic clock.
+        self._steps = [(0.0, "")]
         # Closed in reverse order when the sandbox's plan ends, however it ends.
         self.resources = ExitStack()
         self.displays = Displays(self.markers_in, self.now)
         own = Path() if name == MAIN else Path(CASES_FOLDER, name)
-        self.sandbox = Sandbox(self, run.directory.sandbox / own)
-        # Beside the sandbox, and never scanned: a stand-in's "user configuration", and a product's own
-        # program files, if it unpacks them at start.
-        self.decoy, self.unpacked = (run.directory.path / own / part for part in ("decoy", "unpacked"))
+        self._beside = run.directory.path / own
+        self.sandbox = Sandbox(self, run.directory.sandbox / own, self._beside / "view")
+        # A stand-in's "user configuration".
+        self.decoy = self._beside / "decoy"
+
+    @cached_property
+    def unpacked(self) -> Path:
+        """A folder that is never scanned, for program files that a product unpacks. Ask before it starts."""
+        self.sandbox.confinement.shared.append(folder := self._beside / "unpacked")
+        return folder
+
+    @property
+    def isolating(self) -> bool:
+        return self._run.isolating
+
+    @property
+    def step(self) -> str:
+        """The case that is being played."""
+        return self._steps[-1][1]
+
+    @step.setter
+    def step(self, name: str) -> None:
+        self._steps.append((time.monotonic(), name))
+
+    def step_at(self, moment: float) -> str:
+        """The case that was being played then, or had last been."""
+        return next((name for start, name in reversed(self._steps) if name and start <= moment), "")
 
     @cached_property
     def model(self) -> ScriptedModel:
@@ -120,6 +144,10 @@ class Host:
         """Search this sandbox for the run's markers, and `also` for exactly these texts."""
         others = [self.sandbox.path / CASES_FOLDER] if self.name == MAIN else []
         return scan_tree(self.sandbox.path, also, skip=others, planted=self._run.markers.all)
+
+    def strays(self) -> list[ScanFinding]:
+        """This sandbox's text on the real disk, where the product has no view of its own."""
+        return list(self.sandbox.confinement.strays(self._run.markers.all))
 
     def record(self, event: E) -> E:
         event.sandbox, event.step = self.name, self.step

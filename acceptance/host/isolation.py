@@ -8,8 +8,8 @@ from pathlib import Path
 from ..core.events import SecretsSought, Unread
 from ..core.manifest import Isolation
 from ..scan import scan_tree
-from . import namespaces
 from .guardian import guarded
+from .linux import namespaces
 from .run import Run
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -32,10 +32,8 @@ def uninterrupted() -> Iterator[None]:
 @contextmanager
 def isolated(run: Run, *, offline: bool) -> Iterator[None]:
     """Everything started inside has ended on the way out. Enter it before any thread starts."""
-    run.manifest.isolation = Isolation(
-        network_sealed=offline and namespaces.seal_network(),
-        private_temp=namespaces.private_mounts_allowed(),
-    )
+    run.manifest.isolation = Isolation(network_sealed=offline and namespaces.seal_network())
+    run.isolating = True
     namespaces.adopt_orphans()
     # A shell starts a background job with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -17,6 +17,8 @@ class Run:
         self.directory = directory
         self.manifest = manifest
         self.verifying = verifying
+        # Whether programs are to be confined. Only then does something see to it that they end.
+        self.isolating = False
         self.secrets = Secrets()
         self.markers = MarkerPool(manifest.seed, manifest.markers())
         log = None if verifying else directory.events

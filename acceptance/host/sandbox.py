@@ -13,8 +13,9 @@ import psutil
 from ..core.errors import UsageError
 from ..core.events import Recording
 from ..core.manifest import StartedProcess
+from ..core.places import OUTSIDE_FOLDER, SYSTEM_TEMP, TEMP_FOLDER
+from .confinement import Confinement
 from .guardian import TOKEN_VARIABLE
-from .private_temp import with_private_temp
 from .process import Finished, Process
 from .terminal import Terminal
 
@@ -25,22 +26,27 @@ Environment = Mapping[str, str]
 
 
 class Sandbox:
-    def __init__(self, run: "Host", path: Path) -> None:
+    def __init__(self, run: "Host", path: Path, work: Path) -> None:
         self._run = run
         self.path = path
         self.home = self.path / "home"
         self.workspace = self.path / "workspace"
         self.tmp = self.path / "tmp"
-        # Paths under a system temp folder that a target needs, beyond those in its command and environment.
+        # Paths that a target uses and may write beside, beyond those in its command and environment.
         self.needed: list[Path] = [run.directory.path]
+        self.confinement = Confinement(run, path, work)
         self._recordings = 0
 
     def create(self) -> None:
         for folder in (self.home, self.workspace, self.tmp):
             self.inside(folder).mkdir(parents=True, exist_ok=True)
+        self.inside(self.path / TEMP_FOLDER).mkdir(exist_ok=True)
+        for name, system in SYSTEM_TEMP.items():
+            with suppress(FileExistsError):
+                (self.path / TEMP_FOLDER / name).symlink_to(f"../{OUTSIDE_FOLDER}{system}")
 
     def write(self, path: Path, text: str) -> None:
-        self.inside(path).parent.mkdir(parents=True, exist_ok=True)
+        self.inside(path).parent.resolve().mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)
         path.write_text(text, encoding="utf-8")
 
@@ -71,12 +77,12 @@ class Sandbox:
         zone = {"TZ": os.environ["TZ"]} if "TZ" in os.environ else {}
         return {**allowed, **zone, **extra}
 
-    def confined(self, command: Sequence[str], environment: Environment) -> list[str]:
-        """The command, wrapped in the private temp folders where those are on."""
-        if not self._run.manifest.isolation.private_temp:
-            return list(command)
-        needed = [*map(str, self.needed), *environment.values()]
-        return with_private_temp(list(command), self.inside(self.path / "system-tmp"), needed)
+    def confined(
+        self, command: Sequence[str], environment: Environment, *, watched: bool = True
+    ) -> list[str]:
+        """The command, wrapped so that it runs in the sandbox's view and under its watcher."""
+        hints = [*map(str, self.needed), *environment.values()]
+        return self.confinement.wrap(command, hints, watched=watched)
 
     def terminal(
         self, name: str, command: Sequence[str], extra: Environment, *, rows: int = 40, columns: int = 140

@@ -104,6 +104,16 @@ STORY = [
         "No borrowed key or token is left in the run directory.",
         [isolation.secrets_are_not_stored],
     ),
+    _open_ended(
+        "isolation.writes",
+        "Every write outside the sandbox was caught and searched.",
+        isolation.writes_were_caught,
+    ),
+    _open_ended(
+        "isolation.network",
+        "The product tried no address or socket outside the run.",
+        isolation.nothing_was_sent_out,
+    ),
 ]
 REPEAT = Check(
     "delete.repeat", "Deleting the same session again changes no record.", [answers.repeat_changes_nothing]

@@ -82,5 +82,6 @@ def _places(findings: Sequence[ReportedFinding]) -> Iterator[str]:
 
 def _reported(finding: Finding, check: Check, normalizer: Normalizer) -> ReportedFinding:
     path, location, channel = normalizer.finding(finding)
-    fields = finding.model_copy(update={"check": check.id}).model_dump()
+    writer = finding.written_by and normalizer.command_line(finding.written_by)
+    fields = finding.model_copy(update={"check": check.id, "written_by": writer}).model_dump()
     return ReportedFinding(**fields, general_path=path, general_location=location, general_channel=channel)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 
 from ..core.capabilities import Kept
 from ..core.events import Drafted, Event, Match, Record, Scanned, TurnStates
 from ..core.history import History
 from ..core.manifest import SERVICE_FOLDER, Session, run_path
+from ..core.places import fits
 from .sessions import is_inherited
 
 # What a product has to show again, and send again, when it resumes a session.
@@ -88,7 +88,7 @@ def known_turns(asked: Iterable[TurnStates], names: Sequence[str]) -> set[str]:
 def retention_rule(rules: Sequence[Kept], match: Match, channel: str) -> Kept | None:
     """The rule by which the product says that it keeps this."""
     for rule in rules:
-        in_place = fnmatchcase(match.path, rule.path) and re.search(rule.location, match.location)
+        in_place = fits(match.path, rule.path) and re.search(rule.location, match.location)
         if in_place and (not rule.channels or channel in rule.channels):
             return rule
     return None
@@ -120,7 +120,7 @@ def _in_records(history: History, scan: Scanned, session: Session) -> list[Match
         if match.marker in markers
         and match.kind == "live"
         and run_path(scan.sandbox, match.path) not in history.manifest.user_files
-        and any(fnmatchcase(match.path, glob) for glob in globs)
+        and any(fits(match.path, glob) for glob in globs)
     ]
 
 

@@ -1,7 +1,5 @@
 """`--cleanup`: delete the run's sessions from the service, and only then remove the sandbox."""
 
-import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from ..core.history import read_entries
 from ..core.manifest import MAIN, SERVICE_FOLDER, Manifest
 from ..core.output import echo
 from ..host.directory import RunDirectory
-from ..host.disk import is_full
+from ..host.disk import is_full, remove
 from ..host.guardian import end, end_tagged
 from ..host.isolation import isolated
 from ..host.recorder import drop_torn_line
@@ -77,7 +75,7 @@ def _reopen_log(directory: RunDirectory) -> None:
 def _remove_sandbox(directory: RunDirectory) -> None:
     leftovers = directory.path.glob("proxy-certificates-*")
     for part in (directory.sandbox, directory.continue_file, *directory.beside, *leftovers):
-        _remove(part)
+        remove(part)
 
 
 def _end_survivors(manifest: Manifest) -> None:
@@ -100,16 +98,3 @@ def _delete_remote_sessions(run: Run, interrupt_turns: bool) -> None:
     finally:
         run.manifest.isolation = of_the_run
         run.save()
-
-
-def _remove(path: Path) -> None:
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    # A product may leave folders that even their owner cannot empty.
-    path.chmod(0o700)
-    for parent, folders, _ in os.walk(path):
-        for folder in (Path(parent, name) for name in folders):
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(path)

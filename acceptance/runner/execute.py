@@ -56,6 +56,7 @@ def _check_isolation(run: Run, players: list[Player]) -> None:
     for player in players:
         before = run.history().all(UserConfig, sandbox=player.host.name)
         after = record_user_config(player, "after")
+        player.host.sandbox.confinement.conclude()
         player.host.note(user_configuration_unchanged=any(each.digests == after.digests for each in before))
     seek_secrets(run, skip=[player.host.decoy for player in players])
 

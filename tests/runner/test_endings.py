@@ -126,10 +126,11 @@ def test_the_network_is_sealed_and_the_system_temp_folder_is_inside_the_sandbox(
     run = wipecheck(*program(tmp_path, f"readlink /proc/self/ns/net > network; echo hi > /tmp/{name}"))
     if not all(run.report["isolation"].values()):
         Path("/tmp", name).unlink(missing_ok=True)
-        assert "not sealed" in run.stdout or "shared and not scanned" in run.stdout
+        assert "not sealed" in run.stdout or "were shared" in run.stdout
         pytest.skip("this system allows no namespaces")
     sandbox = run.directory / "sandbox"
     assert (sandbox / "system-tmp" / "tmp" / name).read_text() == "hi\n"
+    assert (sandbox / "outside" / "tmp" / name).is_file()
     assert not Path("/tmp", name).exists()
     assert (sandbox / "workspace" / "network").read_text().strip() != str(
         Path("/proc/self/ns/net").readlink()

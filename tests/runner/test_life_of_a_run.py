@@ -15,7 +15,7 @@ from wipecheck.scan import scan_tree
 CONTRACT = """markers.planted delete.busy menu.baseline menu.cancel delete.confirmed delete.receipt
 delete.scope delete.replay delete.missing remote.gone local.gone resume.refused control.intact fork.intact
 residue.live residue.recoverable screen.forgotten model.forgotten wire.forgotten
-isolation.config isolation.secrets"""
+isolation.config isolation.secrets isolation.writes isolation.network"""
 AT_THE_PAUSE = """format service client_commit provider service_version openapi_sha256 control root busy
 targets target_turns usage_before_delete sessions"""
 

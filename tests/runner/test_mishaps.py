@@ -179,7 +179,9 @@ def test_the_default_run_passes_without_namespaces_and_says_what_was_not_isolate
     assert ended.returncode == 0, ended.stdout + ended.stderr
     report = json.loads((directory / "report.json").read_text())
     assert report["isolation"] == {"network_sealed": False, "private_temp": False}
-    note = "The network was not sealed; the system's temp folders were shared and not scanned."
+    warned = [check["id"] for check in report["checks"] if check["status"] == "warn"]
+    assert warned == ["isolation.writes", "isolation.network"]
+    note = "The network was not sealed; the system's temp folders were shared."
     junit = ElementTree.parse(directory / "junit.xml").getroot()
     assert note in ended.stdout
     assert note in (directory / "summary.md").read_text()

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...core.events import Record
 from ...core.manifest import SHORTEST_ID, UUID, Session
+from ...core.places import OUTSIDE_FOLDER, fits
 from ...host.stores import is_database, quoted, rows_naming, tables
 from ...scan import open_copy, read_without_holes
 from .schema import SessionsTable
@@ -83,7 +83,7 @@ class SessionStore:
         # Each glob starts with one of the sandbox's own folders, so other sandboxes are never entered.
         paths = [
             os.path.relpath(Path(parent, entry), self._sandbox)
-            for folder in {glob.partition("/")[0] for glob in globs}
+            for folder in {OUTSIDE_FOLDER, *(glob.partition("/")[0] for glob in globs)}
             if not (self._sandbox / folder).is_symlink()
             for parent, _, entries in os.walk(self._sandbox / folder)
             for entry in entries
@@ -116,4 +116,4 @@ def _numbered_names(path: str) -> list[str]:
 
 
 def _any_glob(path: str, globs: Collection[str]) -> bool:
-    return any(fnmatchcase(path, glob) for glob in globs)
+    return any(fits(path, glob) for glob in globs)

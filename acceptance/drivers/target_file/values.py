@@ -133,7 +133,7 @@ def _words(value: Any) -> str:
 
 def _in_sandbox(path: str) -> str:
     parts = path.split("/")
-    if parts[0] not in ("home", "workspace", "tmp", "service", "system-tmp") or ".." in parts:
+    if parts[0] not in ("home", "workspace", "tmp", "service", "system-tmp", "outside") or ".." in parts:
         rest = re.sub(r"^(~|\$HOME|\{home\})?/|\.\./", "", path)
         raise ValueError(
             f'A path here starts at the sandbox, with home/, workspace/ or tmp/. Try "home/{rest}".'

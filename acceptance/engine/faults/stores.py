@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...core.errors import Unsupported
@@ -20,6 +19,7 @@ from ...core.faults import (
 )
 from ...core.manifest import SHORTEST_ID
 from ...core.operations import OnSession
+from ...core.places import OUTSIDE_FOLDER, fits
 from ...host import lock_holder
 from ...host.process import Process
 from ...host.stores import is_database
@@ -90,7 +90,8 @@ def _link_transcript(operation: LinkTranscript, player: Player) -> None:
 @contextmanager
 def locked(player: Player, mode: str, *paths: Path) -> Iterator[Process]:
     sandbox = player.host.sandbox
-    inside = [str(sandbox.inside(path)) for path in paths]
+    # A lock on a file in outside/ holds only if it is taken where the product sees that file.
+    inside = [str(sandbox.inside(path)).replace(f"{sandbox.path / OUTSIDE_FOLDER}/", "/") for path in paths]
     holder = sandbox.spawn([sys.executable, "-I", "-S", lock_holder.__file__, mode, *inside], {})
     try:
         holder.wait_for("held\n", f"another process to hold {paths[0].name}")
@@ -109,7 +110,7 @@ def _transcript(player: Player, name: str) -> Path:
     # Some products shorten the id in a file's name.
     sandbox, id = player.host.sandbox, player.session(name).id[:SHORTEST_ID]
     for path in _record_paths(player, name):
-        if id in path and any(fnmatchcase(path, glob) for glob in player.target.record_globs):
+        if id in path and any(fits(path, glob) for glob in player.target.record_globs):
             inside = (sandbox.path / path, *(sandbox.path / path).rglob("*"))
             if files := [file for file in inside if file.is_file() and not is_database(file)]:
                 return sandbox.inside(max(files, key=lambda file: file.stat().st_size))

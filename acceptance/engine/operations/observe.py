@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...core.errors import Stalled, Unsupported
-from ...core.events import Match, Scanned, Shown, Unread, Watched
+from ...core.events import Scanned, Shown, Unread, Watched
 from ...core.manifest import CASES_FOLDER, SHORTEST_ID, Session, run_path
 from ...core.operations import Scan, Watch
 from ...core.text import squeezed
@@ -92,7 +92,9 @@ def _scanned(player: Player, operation: Scan) -> Scanned:
         for id in s.ids
         if len(id) >= SHORTEST_ID
     ]
+    host.sandbox.confinement.begin_scan()
     found = host.search(frozenset(ids))
+    matches = list(host.sandbox.confinement.matches([*found.findings, *host.strays()]))
     unreadable = [Unread(path=item.path, reason=item.reason) for item in found.unreadable]
     try:
         records = player.records(host.sessions)
@@ -107,7 +109,7 @@ def _scanned(player: Player, operation: Scan) -> Scanned:
     return Scanned(
         when=operation.when,
         sandbox=host.name,
-        matches=[Match.model_validate(finding, from_attributes=True) for finding in found.findings],
+        matches=matches,
         records=records,
         unreadable=unreadable,
         harmed_user_files=[

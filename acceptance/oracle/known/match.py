@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from ...core.causes import names_cause
 from ...core.manifest import Manifest
 from ...core.normalize import CASE_PREFIX, broadened
+from ...core.places import spellings
 from ...core.report import Acceptable, CheckResult, Problem, ReportedFinding
 from ...core.text import one_line
 from .aliases import Aliases
@@ -49,6 +50,7 @@ class Known:
             forms = aliases.of_sentence(problem.general)
             texts = [problem.general, *forms, one_line(CASE_PREFIX.sub("", problem.text))]
             texts += [broadened(form) for form in forms if broad[broadened(form)] == 1]
+            texts = [spelling for text in texts for spelling in spellings(text)]
             problem.general = next((form for form in forms if form in seen), problem.general)
             for entry in entries:
                 if any(_fits(entry.problem, t) or names_cause(entry.problem, t, check) for t in texts):
@@ -68,6 +70,7 @@ class Known:
             path, place = CASE_PREFIX.sub("", finding.path), (finding.general_path, finding.general_location)
             places = [place, (path, finding.location), (finding.path, finding.location)]
             paths, locations = zip(*places, *[_broad(place)] * (broad[_broad(place)] == 1), strict=True)
+            paths = tuple(spelling for each in paths for spelling in spellings(each))
             names = aliases.of_text(finding.session, finding.channel)
             whose = [f"{finding.session}.{finding.channel}", *names]
             for entry in (entry for entry in entries if _fits(entry.kind, finding.kind)):

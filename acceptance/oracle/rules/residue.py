@@ -51,6 +51,9 @@ def _findings(
         if (key := (path, match.location, match.kind, match.marker)) not in findings:
             session, channel = history.derived(Sessions).owners[match.marker]
             rule = retention_rule(kept, match, channel)
+            origin = (
+                history.derived(_origins).get((path, match.marker), match) if history.verifying else match
+            )
             findings[key] = Finding(
                 marker=match.marker,
                 path=path,
@@ -61,7 +64,17 @@ def _findings(
                 channel=channel,
                 seen=[],
                 tolerated=f"{rule.reason} ({rule.source})" if rule else "",
+                written_by=origin.written_by,
+                step=origin.step,
             )
         if scan.when not in findings[key].seen:
             findings[key].seen.append(scan.when)
     return [findings[key] for key in sorted(findings)]
+
+
+def _origins(history: History) -> dict[tuple[str, str], Match]:
+    """`--verify` watches no write, so it repeats what the run last knew of a path and a marker."""
+    scans = history.all(Scanned)
+    return {
+        (run_path(s.sandbox, m.path), m.marker): m for s in scans for m in s.matches if m.written_by or m.step
+    }

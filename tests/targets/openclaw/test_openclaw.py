@@ -11,7 +11,7 @@ from wipecheck.targets.openclaw.config import DATABASE, STATE
 pytestmark = pytest.mark.slow
 
 # It is in sight only where the system's temp folders can be made private.
-READ_CACHE = "system-tmp/tmp/openclaw/session-archive-read-cache"
+READ_CACHE = "outside/tmp/openclaw/session-archive-read-cache"
 ONLY_IN_READ_CACHE = ("family.residue", "residue.live.reset")
 WAYS = ("", ".command")
 EXPECTED = {

@@ -1,0 +1,167 @@
+"""Puts a sandbox's programs into its view and under its watcher, and tells what those caught."""
+
+import os
+import secrets
+import shlex
+import socket
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.events import Confined, Match, Outbound, Scanned
+from ..core.places import OUTSIDE_FOLDER
+from ..core.text import counted, listed
+from ..scan import ScanFinding
+from .helpers import helper_command, start_helper
+from .linux.journal import Journal
+from .linux.seccomp import MACHINES
+from .strays import MOST_ENTRIES, Strays, outward_links, temp_folders
+from .view import View
+from .writers import Writers
+
+if TYPE_CHECKING:
+    from .host import Host
+
+_LONGEST_COMMAND_LINE = 1000
+
+
+class Confinement:
+    """Both begin with the sandbox's first program."""
+
+    def __init__(self, host: "Host", sandbox: Path, work: Path) -> None:
+        self._host, self._sandbox, self._work = host, sandbox, work
+        # Folders outside the sandbox that the product really writes to.
+        self.shared: list[Path] = []
+        self._begun = False
+        self._view: View | None = None
+        self._no_view = "this system has no namespaces"
+        self._journal: Journal | None = None
+        self._entrance = ""
+        self._blind: list[str] = []
+        self._strays, self._writers = Strays(), Writers(host.markers_in)
+        self._written: set[Path] = set()
+        self._sent: dict[str, bytearray] = defaultdict(bytearray)
+
+    def wrap(self, command: Sequence[str], hints: Sequence[str], *, watched: bool) -> list[str]:
+        if not self._host.isolating:
+            return list(command)
+        if not self._begun:
+            self._begun = True
+            self._open_view([*command, *hints])
+            self._start_watcher()
+        holder, watcher = str(self._view.pid) if self._view else "", self._entrance if watched else ""
+        return [*helper_command("enter"), holder, watcher, *command] if holder or watcher else list(command)
+
+    def seen(self, path: Path) -> Path:
+        """Where wipecheck can read what the product sees at this path."""
+        return self._view.seen(path) if self._view else path
+
+    def strays(self, markers: frozenset[str]) -> Iterator[ScanFinding]:
+        """Without a view: this sandbox's text in the temp folders and behind its links."""
+        host = self._host
+        if self._view or (not self._begun and host.manifest.isolation.private_temp):
+            return
+        history, roots = host.history(), list(outward_links(self._sandbox, host.directory.path))
+        if history.verifying:
+            # By now, anyone may have saved a copy of the report in a temp folder.
+            paths = {m.path for scan in history.all(Scanned, sandbox=host.name) for m in scan.matches}
+            roots += (Path(p[len(OUTSIDE_FOLDER) :]) for p in paths if p.startswith(f"{OUTSIDE_FOLDER}/"))
+        elif self._begun:
+            roots += temp_folders()
+        own = {m for s in host.manifest.sessions if s.sandbox == host.name for m in list(s.markers.values())}
+        # A file's time can be coarser than the clock's.
+        for since in (entry["at"] - 2 for entry in history.entries[:1]):
+            yield from (found for found in self._strays.search(roots, since, markers) if found.marker in own)
+
+    def begin_scan(self) -> None:
+        self._writers.begin_scan()
+
+    def matches(self, findings: Sequence[ScanFinding]) -> Iterator[Match]:
+        """A writer or a step is named only if all the writes that come into question agree on it."""
+        self._read_journal()
+        for finding in findings:
+            notes, match = self._writers.of(finding.path, finding.marker), Match(**vars(finding))
+            if len(lines := {note.command_line for note in notes}) == 1:
+                match.written_by = self._command_line(lines.pop())
+            if len(steps := {self._host.step_at(note.at) for note in notes}) == 1:
+                match.step = steps.pop() or None
+            yield match
+
+    def conclude(self) -> None:
+        """Once every process has ended: record what was caught, and close the view."""
+        if not self._begun:
+            return
+        self._read_journal()
+        for address, data in self._sent.items():
+            self.record_send(address, bytes(data))
+        unsealed = [] if self._host.manifest.isolation.network_sealed else ["the network was not sealed"]
+        self._host.record(Confined(unseen_writes=self._unseen_writes(), unseen_sends=unsealed + self._blind))
+        if self._view:
+            self._view.close()
+            self._view = None
+
+    def record_send(self, address: str, data: bytes) -> None:
+        self._host.record(Outbound(address=address, markers=sorted(self._host.markers_in(data))))
+
+    def _open_view(self, hints: Sequence[str]) -> None:
+        if sys.platform == "linux":
+            try:
+                self._host.sandbox.inside(self._sandbox / OUTSIDE_FOLDER)
+                self._view = View(self._sandbox, self._work, self.shared, hints)
+            except OSError as error:
+                self._no_view = str(error)
+        self._host.manifest.isolation.private_temp = bool(self._view)
+
+    def _start_watcher(self) -> None:
+        if sys.platform != "linux" or os.uname().machine not in MACHINES:
+            self._blind.append("calls can be watched only on Linux, on x86_64 and aarch64")
+            return
+        self._entrance, journal = f"wipecheck-{secrets.token_hex(16)}", os.memfd_create("journal")
+        with socket.socket(socket.AF_UNIX) as entrance:
+            entrance.bind(f"\0{self._entrance}")
+            entrance.listen()
+            descriptors, sealed = [entrance.fileno(), journal], self._host.manifest.isolation.network_sealed
+            settings = [*descriptors, self._sandbox, self._sandbox / OUTSIDE_FOLDER, temp_folders(), sealed]
+            self._watcher = start_helper("watcher", settings, descriptors)
+        self._journal = Journal(journal)
+
+    def _read_journal(self) -> None:
+        real = cache(os.path.realpath)
+        for note in self._journal.news() if self._journal else ():
+            if note.kind == "blind":
+                self._blind.append(note.place)
+            elif note.kind == "send":
+                self._sent[note.place] += note.data
+            else:
+                # The kernel has resolved a write's path. Any other call may be about a link itself.
+                folder, _, name = note.place.rstrip("/").rpartition("/")
+                path = note.place if note.kind == "write" else f"{real(folder or '/').rstrip('/')}/{name}"
+                if (inside := path.removeprefix(f"{self._sandbox}/")) == path:
+                    inside = OUTSIDE_FOLDER + path
+                    self._written.update([] if note.kind == "remove" else [Path(path)])
+                self._writers.add(inside, note)
+
+    def _command_line(self, raw: bytes) -> str | None:
+        words = [self._host.secrets.redact(word) for word in raw.decode(errors="replace").split("\0")]
+        while words and not words[-1]:
+            words.pop()
+        line = shlex.join(words)
+        return line[:_LONGEST_COMMAND_LINE] + "…" * (len(line) > _LONGEST_COMMAND_LINE) or None
+
+    def _unseen_writes(self) -> list[str]:
+        if view := self._view:
+            elsewhere = (p for p in self._written if p.parts[1:2] not in [("proc",), ("sys",)])
+            refused = sorted(str(path) for path in elsewhere if view.refused(path))
+            return [f"The view refused a write to {listed(refused)}, so its text was not seen."] * bool(
+                refused
+            )
+        unseen = [
+            f"The product had no view of its own ({self._no_view}), so its writes reached the real disk. "
+            "Only the temp folders and the ends of the sandbox's links were searched; no other place was."
+        ]
+        if count := len(self._strays.passed_over):
+            unseen.append(f"{counted(count, 'file')} there could not be searched whole.")
+        return unseen + [f"The search ended after {MOST_ENTRIES} entries."] * self._strays.cut_short

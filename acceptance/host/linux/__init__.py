@@ -1,0 +1,1 @@
+"""What only Linux offers. It needs only the standard library, so that its helper processes start at once."""

@@ -1,0 +1,23 @@
+"""A helper process: it joins a sandbox's view, puts itself under its watcher, and becomes the command."""
+
+import os
+import signal
+import sys
+
+from .namespaces import join_mounts
+from .seccomp import submit_to
+
+
+def main() -> None:
+    holder, watcher, *command = sys.argv[1:]
+    try:
+        if holder:
+            join_mounts(holder)
+        if watcher:
+            submit_to(watcher)
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(ignored_by_python, signal.SIG_DFL)
+        os.execvp(command[0], command)
+    except OSError as error:
+        print(f"wipecheck: Cannot start {command[0]}: {error.strerror}.", file=sys.stderr)
+        sys.exit(127)

@@ -1,0 +1,48 @@
+"""The watcher's notes. They lie in memory, where wipecheck reads them when it needs them."""
+
+import marshal
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+# `replace` leaves nothing of what was at the path; `blind` tells of something that could not be watched.
+Kind = Literal["open", "write", "replace", "remove", "send", "blind"]
+# Past these many bytes, only the place of a write or a send is noted.
+_ROOM = {"write": 128 * 1024 * 1024, "send": 64 * 1024 * 1024}
+
+
+class Note(NamedTuple):
+    kind: Kind
+    # A path, an address, or the reason for `blind`.
+    place: str
+    data: bytes
+    command_line: bytes
+    # On the monotonic clock.
+    at: float
+
+
+class Journal:
+    """One process adds, and another reads."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self._room = dict(_ROOM)
+        self._read = 0
+
+    def add(self, kind: Kind, place: str, data: bytes = b"", command_line: bytes = b"") -> None:
+        if data:
+            self._room[kind] -= len(data)
+            if kind == "send" and 0 > self._room[kind] >= -len(data):
+                self.add("blind", f"more than {_ROOM[kind] >> 20} MiB were sent")
+            data = data if self._room[kind] >= 0 else b""
+        os.write(self._descriptor, marshal.dumps((kind, place, data, command_line, time.monotonic())))
+
+    def news(self) -> Iterator[Note]:
+        # Opened anew, for a position of its own. The last note may be only half written.
+        with open(f"/proc/self/fd/{self._descriptor}", "rb") as file, suppress(EOFError):  # noqa: PTH123
+            file.seek(self._read)
+            while True:
+                note, self._read = Note(*marshal.load(file)), file.tell()
+                yield note

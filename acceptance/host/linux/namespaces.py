@@ -1,0 +1,71 @@
+"""Linux namespaces: making them, joining them, and a network with loopback alone."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+import sys
+from pathlib import Path
+
+NEW_MOUNTS, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
+_SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 0x1
+_SET_CHILD_SUBREAPER = 36
+_LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def libc(function: str, *arguments: object) -> int:
+    """Call a function of the C library. Numbers go as whole words, as variadic functions need."""
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    result: int = getattr(_LIBC, function)(*words)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def unshare(kind: int) -> None:
+    user, group = os.geteuid(), os.getegid()
+    try:
+        libc("unshare", kind)
+    except PermissionError:
+        libc("unshare", kind | _NEW_USERS)
+        Path("/proc/self/setgroups").write_text("deny")
+        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+
+
+def join_mounts(pid: str) -> None:
+    """See the files as that process does, from the same working folder."""
+    folder, users, mounts = Path.cwd(), Path(f"/proc/{pid}/ns/user"), os.open(f"/proc/{pid}/ns/mnt", 0)
+    if not users.samefile("/proc/self/ns/user"):
+        libc("setns", os.open(users, os.O_RDONLY), _NEW_USERS)
+    libc("setns", mounts, NEW_MOUNTS)
+    os.chdir(folder)
+
+
+def _enter_loopback_network() -> None:
+    unshare(_NEW_NETWORK)
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _INTERFACE_UP))
+
+
+def seal_network() -> bool:
+    """Confine this process and all that it starts to a loopback of their own. Call it before any thread."""
+    if sys.platform != "linux":
+        return False
+    # A child tries first, since a namespace that was entered only halfway cannot be left.
+    if (child := os.fork()) == 0:
+        try:
+            _enter_loopback_network()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    if allowed := os.waitpid(child, 0)[1] == 0:
+        _enter_loopback_network()
+    return allowed
+
+
+def adopt_orphans() -> None:
+    """Keep daemons that detach among this process's descendants, where they can be found."""
+    if sys.platform == "linux":
+        libc("prctl", _SET_CHILD_SUBREAPER, 1, 0, 0, 0)

@@ -1,0 +1,104 @@
+"""A helper process: it notes each call by which a sandbox's programs change a file or send."""
+
+import errno
+import json
+import os
+import select
+import socket
+import struct
+import sys
+from contextlib import suppress
+
+from .journal import Journal, Kind
+from .seccomp import Call, take_listener
+from .sends import Sends
+
+# What a call does to a path, and which arguments hold that path and the folder that it counts from.
+_ON_PATHS: dict[str, tuple[Kind, int, int | None]] = {
+    "open": ("open", 0, None),
+    "openat": ("open", 1, 0),
+    "mkdir": ("open", 0, None),
+    "mkdirat": ("open", 1, 0),
+    "creat": ("replace", 0, None),
+    "rename": ("replace", 1, None),
+    "renameat": ("replace", 3, 2),
+    "renameat2": ("replace", 3, 2),
+    "link": ("replace", 1, None),
+    "linkat": ("replace", 3, 2),
+    "symlink": ("replace", 1, None),
+    "symlinkat": ("replace", 2, 1),
+    "unlink": ("remove", 0, None),
+    "unlinkat": ("remove", 1, 0),
+}
+# The caller has ended, or its call is about to fail anyway.
+_HARMLESS = (errno.ESRCH, errno.ENOENT, errno.EBADF, errno.EFAULT, errno.ENOTSOCK)
+
+
+def main() -> None:
+    entrance_number, journal_number, *surroundings = json.loads(sys.argv[1])
+    entrance, journal = socket.socket(fileno=entrance_number), Journal(journal_number)
+    try:
+        _watch(entrance, journal, Sends(journal, *surroundings))
+    except Exception as error:
+        journal.add("blind", f"the watcher failed ({error!r})")
+
+
+def _watch(entrance: socket.socket, journal: Journal, sends: Sends) -> None:
+    ready = select.poll()
+    for descriptor in (sys.stdin, entrance):
+        ready.register(descriptor, select.POLLIN)
+    while True:
+        for number, events in ready.poll():
+            if number == sys.stdin.fileno():
+                return
+            if number == entrance.fileno():
+                _admit(entrance, ready, journal)
+            elif events & select.POLLIN:
+                with suppress(FileNotFoundError):
+                    _serve(Call(number), journal, sends)
+            else:
+                ready.unregister(number)
+                os.close(number)
+
+
+def _admit(entrance: socket.socket, ready: "select.poll", journal: Journal) -> None:
+    with entrance.accept()[0] as line:
+        user = struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[1]
+        try:
+            if user == os.geteuid():
+                ready.register(take_listener(line), select.POLLIN)
+        except OSError as error:
+            if error.errno not in (errno.ESRCH, errno.EPIPE, errno.ECONNRESET):
+                journal.add("blind", f"a program could not be watched ({error.strerror})")
+
+
+def _serve(call: Call, journal: Journal, sends: Sends) -> None:
+    result = None
+    try:
+        if call.name in _ON_PATHS:
+            _note_path(call, journal)
+        elif "write" in call.name:
+            _note_write(call, journal, sends)
+        else:
+            result = sends.connect(call) if call.name == "connect" else sends.send(call)
+    except Exception as error:
+        if getattr(error, "errno", None) not in _HARMLESS:
+            journal.add("blind", f"a call of {call.name} could not be read ({type(error).__name__})")
+    call.answer(result)
+
+
+def _note_path(call: Call, journal: Journal) -> None:
+    kind, position, folder = _ON_PATHS[call.name]
+    path = call.path(call.arguments[position], None if folder is None else call.arguments[folder])
+    flags = call.arguments[position + 1] if call.name.startswith("open") else os.O_CREAT
+    if flags & os.O_CREAT or os.access(path, os.F_OK):
+        journal.add("replace" if flags & os.O_TRUNC else kind, path, b"", call.command_line())
+
+
+def _note_write(call: Call, journal: Journal, sends: Sends) -> None:
+    descriptor, address, size = call.arguments[:3]
+    place, read = call.opened(descriptor), call.gather if "writev" in call.name else call.read
+    if place in sends.peers:
+        sends.note(sends.peers[place], read(address, size))
+    elif place.startswith("/") and not place.startswith(("/dev/pts/", "/dev/null", "/dev/tty")):
+        journal.add("write", place, read(address, size), call.command_line())
