@@ -39,6 +39,7 @@ class Finding(BaseModel):
     # The command line of the process that wrote it, and the step in which it did; where that was seen.
     written_by: str | None = None
     step: str | None = None
+    excerpt: str = ""
 
 
 @dataclass(frozen=True)
