@@ -182,6 +182,7 @@ def toy_run(tmp_path_factory):
         )
         root.markers = {channel: run.markers.take() for channel in ("prompt", "reply", "tool")}
         run.secrets.add("sk-borrowed-0123456789", "a key")
+        directory.save_manifest(run.manifest)
 
         def seen(channel, path, location="line 1", kind="live"):
             path = path.replace("{id}", root.id)

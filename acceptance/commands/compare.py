@@ -8,12 +8,14 @@ from pathlib import Path
 import click
 
 from ..core.errors import ExitStatus, UsageError
+from ..core.manifest import Manifest
 from ..core.output import echo
 from ..core.report import FORMAT, Report
 from ..core.text import counted, one_line
-from ..report.changes import KINDS, Change, changes
+from ..report.changes import KINDS, Change, Side, changes
 
-_COLOURS = {"new": "red", "undecided": "yellow", "fixed": "green", "unchanged": None}
+_COLOURS = {"new": "red", "undecided": "yellow", "fixed": "green"}
+_ALWAYS_COUNTED = ("new", "undecided", "fixed", "unchanged")
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -30,33 +32,44 @@ def command(run_a: Path, run_b: Path) -> int:
             f"These runs are of different targets: {_named(old)} and {_named(new)}. Name two runs of one."
         )
     echo(one_line(f"wipecheck compare: {_named(old)} → {_named(new)}"))
-    found = list(changes(old, new))
+    found = list(changes(Side(old, _channels(run_a)), Side(new, _channels(run_b))))
     groups = {kind: [change for change in found if change.kind == kind] for kind in KINDS}
     for kind, group in groups.items():
         if group:
-            click.secho(f"\n{kind.capitalize()}", fg=_COLOURS[kind], bold=True)
+            click.secho(f"\n{kind.capitalize()}", fg=_COLOURS.get(kind), bold=True)
             _show(group)
     if new.stopped:
         echo("", f"RUN_B stopped. {one_line(new.stopped.reason)}")
-    echo("", f"Checks: {', '.join(f'{len(group)} {kind}' for kind, group in groups.items())}")
+    counts = (f"{len(group)} {kind}" for kind, group in groups.items() if group or kind in _ALWAYS_COUNTED)
+    echo("", f"Checks: {', '.join(counts)}")
     if groups["new"]:
         return ExitStatus.FAILED
-    return ExitStatus.UNKNOWN if groups["undecided"] or new.verdict == "unknown" else ExitStatus.PASSED
+    nothing_shared = all(change.kind == "not compared" or change.after.startswith("skip") for change in found)
+    undecided = groups["undecided"] or new.verdict == "unknown" or new.stopped or nothing_shared
+    return ExitStatus.UNKNOWN if undecided else ExitStatus.PASSED
 
 
 def _show(group: list[Change]) -> None:
-    quiet = [c for c in group if c.kind == "unchanged" and not c.parts and c.before == c.after]
+    quiet = [c for c in group if c.kind in ("unchanged", "not compared") and not c.parts]
     for change in (change for change in group if change not in quiet):
         echo(f"  {one_line(change.check)}: {change.before} → {change.after}")
-        for what, parts in groupby(change.parts, key=lambda part: part.what):
-            whose = ", ".join(part.whose for part in parts)
-            echo(f"    {one_line(f'{what}: {whose}' if whose else what)}")
-    for status, count in sorted(Counter(change.after for change in quiet).items()):
-        echo(f"  {counted(count, 'check')}: {status} → {status}")
+        for (fate, what), parts in groupby(change.parts, key=lambda pair: (pair[0], pair[1].what)):
+            whose = ", ".join(part.whose for _, part in parts)
+            echo(f"    {fate}: {one_line(f'{what}: {whose}' if whose else what)}")
+    for (before, after), count in sorted(Counter((c.before, c.after) for c in quiet).items()):
+        echo(f"  {counted(count, 'check')}: {before} → {after}")
 
 
 def _named(report: Report) -> str:
     return f"{report.target.name} {report.target.version}{' (a stand-in)' * report.target.standin}"
+
+
+def _channels(directory: Path) -> dict[str, set[str]] | None:
+    try:
+        manifest = Manifest.model_validate_json((directory / "facts.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return {session.name: set(session.markers) for session in manifest.sessions}
 
 
 def _read(directory: Path) -> Report:
