@@ -31,14 +31,16 @@ text {{ font: {char_height}px Menlo, "DejaVu Sans Mono", Consolas, monospace; }}
 
 
 def excerpt(report: Report) -> str:
-    """The command, the table, the first problem and the verdict, as the console prints them."""
+    """The command, the table, the first cause and the verdict, as the console prints them."""
     directory, report.directory = Path(report.directory), "run"
     with redirect_stdout(io.StringIO()) as output, click.Context(click.Command(None), color=True):
         show(report, "report.html")
-    table, *rest = any_spelling(directory).sub("run", output.getvalue()).strip().split("\n\n")
+    table, _coverage, _remarks, *rest = (
+        any_spelling(directory).sub("run", output.getvalue()).strip().split("\n\n")
+    )
     verdict = rest[-1].splitlines()[-3:-1]
-    problem = [rest[0], "…"] if report.troubles else []
-    return "\n\n".join([f"$ {report.command}\n{report.title}", table, *problem, "\n".join(verdict)])
+    cause = [rest[0], "…"] if report.troubles else []
+    return "\n\n".join([f"$ {report.command}\n{report.title}", table, *cause, "\n".join(verdict)])
 
 
 def main(directory: str) -> None:

@@ -122,10 +122,13 @@ def test_workers_that_share_a_runs_items_make_it_once_and_another_run_meanwhile(
         "sys.addaudithook(note)\n"
     )
     module = DECLARATION.format("['mind'], {'a': '', 'b': '--strict'}")
-    session(tmp_path, "-n", "2", module=module, env={"MIND_STANDIN_DEFECT": "no-such-defect"})
+    ended = session(tmp_path, "-n", "2", module=module, env={"MIND_STANDIN_DEFECT": "no-such-defect"})
     launches = (tmp_path / "launches").read_text().split()
     assert len(launches) == len(set(launches)) == 2
     assert len(list(tmp_path.glob("wipecheck-runs/*/*/report.json"))) == 2
+    [overview] = tmp_path.glob("wipecheck-runs/*/index.html")
+    assert f"Overview: {overview}" in ended.stdout
+    assert all(f"./test_delete-mind-{run}/report.html" in overview.read_text() for run in "ab")
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def command(
     if verifying:
         path = _existing_run(directory, "verifying", "strict", "known")
         report = verify(path, strict=flags["strict"], known=flags["known"])
-        console.show(report, "verify.json")
+        console.show(report, "verify.json", entries="verify.json")
         return report.exit_status
     if interrupt_turns:
         raise UsageError("--interrupt-turns goes with --cleanup.")

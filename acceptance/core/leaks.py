@@ -1,9 +1,12 @@
-"""Groups findings for display, so that one leak reads as one line."""
+"""Groups findings, so that one leak reads as one line."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
+from .manifest import CASES_FOLDER
 from .report import ReportedFinding
+from .text import counted
 
 
 @dataclass(frozen=True)
@@ -11,9 +14,14 @@ class Leak:
     findings: list[ReportedFinding]
 
     @property
+    def first(self) -> ReportedFinding:
+        return self.findings[0]
+
+    @property
     def place(self) -> str:
-        first, others = self.findings[0], len({(f.path, f.location) for f in self.findings}) - 1
-        return f"{first.path} › {first.location}" + (f" (and {others} more)" if others else "")
+        others = len({(f.path, f.location) for f in self.findings}) - 1
+        rest = f" (and {counted(others, 'more place')})" if others else ""
+        return " › ".join(filter(None, [self.first.path, self.first.location])) + rest
 
     @property
     def whose(self) -> str:
@@ -24,18 +32,23 @@ class Leak:
 
     @property
     def when(self) -> str:
-        seen = self.findings[0].seen
+        seen = self.first.seen
         return seen[0] if len(seen) == 1 else f"first {seen[0]}, last {seen[-1]}"
 
-    @property
-    def excuse(self) -> str:
-        first = self.findings[0]
-        return f"Known: {first.accepted}" if first.accepted else first.tolerated
+
+def grouped(findings: Iterable[ReportedFinding], key: Callable[[ReportedFinding], Hashable]) -> list[Leak]:
+    """The main sandbox comes first, and line 9 before line 10."""
+    groups: dict[Hashable, list[ReportedFinding]] = {}
+    for finding in sorted(findings, key=_reading_order):
+        groups.setdefault(key(finding), []).append(finding)
+    return list(map(Leak, groups.values()))
 
 
 def leaks(findings: Iterable[ReportedFinding]) -> list[Leak]:
-    """Findings that differ only in an id or a line, row or page number are one leak. New ones come first."""
-    groups: dict[tuple[str, ...], list[ReportedFinding]] = {}
-    for f in findings:
-        groups.setdefault((f.general_path, f.general_location, f.kind, f.tolerated, f.accepted), []).append(f)
-    return sorted(map(Leak, groups.values()), key=lambda leak: bool(leak.excuse))
+    """Findings that differ only in an id or a line, row or page number are one leak."""
+    return grouped(findings, lambda f: (f.general_path, f.general_location, f.kind, f.tolerated, f.accepted))
+
+
+def _reading_order(finding: ReportedFinding) -> tuple[bool, str, str]:
+    location = re.sub(r"\d+", lambda number: number[0].zfill(20), finding.location)
+    return finding.path.startswith(f"{CASES_FOLDER}/"), finding.path, location

@@ -43,6 +43,8 @@ class ReportedFinding(Acceptable, Finding):
     general_channel: str
     # The main session of its check, where that has the same leak. Format 1 has none.
     general_session: str = ""
+    # Unless it is accepted, it fails its check. Otherwise it is a warning.
+    fatal: bool = False
 
     @property
     def general_whose(self) -> str:
@@ -151,6 +153,11 @@ class Report(BaseModel):
     @property
     def outcome(self) -> str:
         return "partial pass" if self.partial and self.verdict == "pass" else self.verdict
+
+    @property
+    def tone(self) -> Status:
+        """The status whose colour the outcome has. A partial pass is not green."""
+        return self.verdict if self.outcome == self.verdict else "skip"
 
     @property
     def coverage_table(self) -> list[tuple[str, str, str]]:

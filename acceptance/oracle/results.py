@@ -18,25 +18,24 @@ def result_of(
         return violation.severity == "fail" or (violation.severity == "tolerated" and options.strict)
 
     violations = judgement.violations
-    findings = [(_reported(v.finding, check, normalizer), fails(v)) for v in violations if v.finding]
+    findings = [_reported(v.finding, check, normalizer, fatal=fails(v)) for v in violations if v.finding]
     causes = dict.fromkeys(v.text for v in violations if fails(v) and not v.finding)
     problems = [Problem(text=text, general=normalizer.sentence(text)) for text in causes]
-    reported = [finding for finding, _ in findings]
     known.accept_problems(check.id, problems)
-    known.accept_findings(check.id, reported)
-    failed = any(not p.accepted for p in problems) or any(fatal and not f.accepted for f, fatal in findings)
+    known.accept_findings(check.id, findings)
+    failed = any(not p.accepted for p in problems) or any(f.fatal and not f.accepted for f in findings)
     status = _status(judgement, failed=failed, required=check.id in options.require)
     result = CheckResult(
         id=check.id,
         status=status,
-        detail=_detail(judgement, status, problems, reported),
+        detail=_detail(judgement, status, problems, findings),
         expected=check.expected,
         evidence=sorted(judgement.lines),
         problems=problems,
         conclusive=not judgement.doubts and status not in ("unknown", "skip"),
         skip=judgement.skip.cause if judgement.skip and status == "skip" else None,
     )
-    return result, reported
+    return result, findings
 
 
 def _status(judgement: Judgement, *, failed: bool, required: bool) -> Status:
@@ -80,8 +79,9 @@ def _places(findings: Sequence[ReportedFinding]) -> Iterator[str]:
     yield from () if leaks else (finding.tolerated for finding in findings)
 
 
-def _reported(finding: Finding, check: Check, normalizer: Normalizer) -> ReportedFinding:
+def _reported(finding: Finding, check: Check, normalizer: Normalizer, *, fatal: bool) -> ReportedFinding:
     path, location, channel = normalizer.finding(finding)
     writer = finding.written_by and normalizer.command_line(finding.written_by)
     fields = finding.model_copy(update={"check": check.id, "written_by": writer}).model_dump()
+    fields["fatal"] = fatal
     return ReportedFinding(**fields, general_path=path, general_location=location, general_channel=channel)

@@ -4,6 +4,7 @@ A worker sends ("want", key, other keys), and hears ("run", key) or ("outcome", 
 that it wants is under way elsewhere, it is handed another, so runs spread however the items do.
 """
 
+import json
 import re
 import tempfile
 import threading
@@ -15,7 +16,9 @@ from typing import Any
 
 import pytest
 
+from ..core.report import Report
 from ..host.directory import DEFAULT_PARENT
+from ..report.page.render import as_overview
 from .launch import JobResult, lost
 
 Send = Callable[[tuple[str, Any]], None]
@@ -34,6 +37,8 @@ class Broker:
         self._outcomes: dict[_Key, JobResult] = {}
         self._waiting: dict[str, tuple[_Key, Send]] = {}
         self._summary: list[str] = []
+        # By the name of each run's folder. None is a run that left no result.
+        self._reports: dict[str, Report | None] = {}
 
     def hear(self, worker: str, message: Sequence[Any] | None, send: Send) -> None:
         """None means that the worker has gone."""
@@ -54,6 +59,8 @@ class Broker:
         terminalreporter.section("wipecheck")
         for line in self._summary:
             terminalreporter.line(line)
+        if self._folder and len(self._reports) > 1:
+            terminalreporter.line(f"Overview: {self._folder / 'index.html'}")
 
     def _answer(self, worker: str, wanted: _Key, others: list[_Key], send: Send) -> None:
         if wanted in self._outcomes:
@@ -67,8 +74,10 @@ class Broker:
     def _finish(self, key: _Key, outcome: JobResult) -> None:
         self._summary.append(outcome["headline"])
         try:
-            if outcome["files"]:
-                self._summary.append(f"  {self._save(key, outcome['files']) / 'report.html'}")
+            folder = self._save(key, outcome["files"])
+            self._summary += [f"  {folder / 'report.html'}"] * bool(outcome["files"])
+            self._reports[folder.name] = _report_of(outcome)
+            (folder.parent / "index.html").write_text(as_overview(self._reports), encoding="utf-8")
         except OSError as error:
             outcome = lost(f"Cannot save the reports in {self._parent}: {error.strerror}.")
         self._outcomes[key] = outcome | {"files": {}}
@@ -86,12 +95,16 @@ class Broker:
             self._folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._parent))
         name = re.sub(r"[^\w.]+", "-", f"{key[1].rpartition('::')[2]} {key[0]}").strip("-.")
         folder = self._folder / name
-        if folder.exists():
+        if name in self._reports:
             folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=self._folder))
         for relative, content in files.items():
             (folder / relative).parent.mkdir(parents=True, exist_ok=True)
             (folder / relative).write_bytes(content)
         return folder
+
+
+def _report_of(outcome: JobResult) -> Report | None:
+    return Report.model_validate(json.loads(outcome["files"]["report.json"])) if outcome["checks"] else None
 
 
 _KEY = pytest.StashKey[Broker]()

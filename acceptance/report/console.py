@@ -1,4 +1,4 @@
-"""The results as the terminal shows them: a short table, then each problem in full."""
+"""The results as the terminal shows them: a short table, the coverage, and then the causes."""
 
 import shlex
 import textwrap
@@ -7,35 +7,44 @@ import click
 
 from ..core.output import echo
 from ..core.report import Report
-from ..core.text import log_line, log_lines
-from .explain import coverage_lines, explanation
+from ..core.text import counted, log_line, log_lines
+from .causes import causes
+from .explain import cause_lines, coverage_lines
 
 _COLOURS = {"pass": "green", "fail": "red", "skip": "bright_black"}
 _LINE = 110
+_MOST_CAUSES = 20
 
 
-def show(report: Report, written: str) -> None:
+def show(report: Report, written: str, entries: str = "known-entries.toml") -> None:
+    """`written` and `entries` name the run's files that have the report and its known entries."""
     width = max(len(check.id) for check in report.checks)
     room = max(_LINE - width - 10, 30)
     click.echo()
     for check in report.checks:
         summary = textwrap.shorten(log_line(check.summary), room, placeholder=" …", break_on_hyphens=False)
         click.echo(f"{coloured(check.status, 8)}{log_line(check.id):<{width}}  {summary}")
-    for check in report.troubles:
-        click.echo(f"\n{coloured(check.status)} {click.style(log_line(check.id), bold=True)}")
-        echo(*(f"  {line}" for line in explanation(report, check)))
-    if report.accepting_entries:
-        echo("", "# To accept these failures, put these entries in a file for --known, with your reasons.")
-        echo(*report.accepting_entries.rstrip().split("\n"))
-    echo("", "Coverage", *coverage_lines(report), "")
+    echo("", "Coverage", *coverage_lines(report), "", *report.remarks)
+    _show_causes(report)
     if stop := report.stopped:
-        echo(*log_lines(f"The run stopped. {stop.reason}"))
+        echo("", *log_lines(f"The run stopped. {stop.reason}"))
         echo(*log_lines(f"Last screen:\n{stop.screen.rstrip()}") if stop.screen else ())
-    echo(*report.remarks)
+    click.echo()
+    if report.accepting_entries:
+        echo(f"Entries for --known that would accept these failures: {report.directory}/{entries}")
     standin = " on a stand-in" if report.target.standin else ""
     click.echo(f"Verdict: {coloured(report.outcome)}{standin} ({report.tally}) in {report.seconds:.1f} s")
     echo(f"Report: {report.directory}/{written}")
     echo(f"Clean up with: wipecheck --directory {shlex.quote(report.directory)} --cleanup")
+
+
+def _show_causes(report: Report) -> None:
+    found = causes(report)
+    for cause in found[:_MOST_CAUSES]:
+        click.echo(f"\n{coloured(cause.status)} {click.style(log_line(cause.title), bold=True)}")
+        echo(*(f"  {line}" for line in cause_lines(cause)))
+    if rest := found[_MOST_CAUSES:]:
+        echo("", f"And {counted(len(rest), 'more cause')}, in the report.")
 
 
 def coloured(status: str, width: int = 0) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ..core.normalize import any_spelling
 from ..core.report import Report
-from ..core.text import one_line, printable, shortened
-from .explain import coverage_lines, explanation
+from ..core.text import counted, one_line, printable, shortened
+from .causes import causes
+from .explain import cause_lines, coverage_lines
 
-_MOST_CHECKS = 12
-_MOST_LEAKS = 6
+_MOST_CAUSES = 6
 _MOST_CHARACTERS = 3000
 
 
@@ -21,15 +21,19 @@ def as_markdown(report: Report) -> str:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         return f"{fence}text\n{text}\n{fence}"
 
-    title = one_line(_without_local_paths(report.title, Path(report.directory))).replace("`", "'")
-    parts = [f"### `{title}`", f"**Verdict: {report.outcome}** ({report.tally})"]
+    def code(text: str) -> str:
+        return "`" + one_line(_without_local_paths(text, Path(report.directory))).replace("`", "'") + "`"
+
+    found = causes(report)
+    parts = [f"### {code(report.title)}", f"**Verdict: {report.outcome}** ({report.tally})"]
     if report.stopped:
         parts += ["The run stopped:", block(shortened(report.stopped.reason, _MOST_CHARACTERS))]
-    for check in report.troubles[:_MOST_CHECKS]:
-        told = "\n".join(explanation(report, check, _MOST_LEAKS))
-        parts += [f"**{check.status}** `{check.id}`", block(shortened(told, _MOST_CHARACTERS))]
-    if rest := report.troubles[_MOST_CHECKS:]:
-        parts.append("Also: " + ", ".join(f"{check.status} `{check.id}`" for check in rest))
+    for cause in found[:_MOST_CAUSES]:
+        told = "\n".join(cause_lines(cause))
+        parts += [f"**{cause.status}** {code(cause.title)}", block(shortened(told, _MOST_CHARACTERS))]
+    if rest := found[_MOST_CAUSES:]:
+        checks = dict.fromkeys(code(check.id) for cause in rest for check in cause.checks)
+        parts.append(f"And {counted(len(rest), 'more cause')}, under {', '.join(checks)}.")
     skips = [f"  {check.label}: {check.id}" for check in report.checks if check.status == "skip"]
     parts += ["Coverage:", block("\n".join([*coverage_lines(report), *skips]))]
     parts += ["To reproduce:", block(report.command), block("\n".join(report.remarks))]

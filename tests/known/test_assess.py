@@ -127,13 +127,12 @@ def test_an_entry_is_not_stale_when_its_check_reached_no_result(toy_run, result)
 
 
 @pytest.mark.slow
-def test_entries_pasted_from_a_real_run_accept_it_in_verify_and_in_the_next_run(wipecheck, tmp_path):
+def test_the_entries_of_a_real_run_accept_it_in_verify_and_in_the_next_run(wipecheck, tmp_path):
     flags, env = ("--only", "residue.live", "--strict"), {"MIND_STANDIN_DEFECT": "children-left"}
     first = wipecheck("--directory", tmp_path / "first", *flags, env=env)
-    printed = first.stdout[first.stdout.index("# To accept") :]
-    (known := tmp_path / "known.toml").write_text(printed[: printed.index("\n", printed.rindex("reason = "))])
-    assert first.status == 1
-    assert {"[[finding]]", "[[failure]]"} <= set(printed.splitlines())
+    known = first.directory / "known-entries.toml"
+    assert (first.status, str(known) in first.stdout, "[[finding]]" in first.stdout) == (1, True, False)
+    assert {"[[finding]]", "[[failure]]"} <= set(known.read_text().splitlines())
 
     assert wipecheck("--directory", first.directory, "--verify").status == 1
     assert wipecheck("--directory", first.directory, "--verify", "--known", known).status == 0

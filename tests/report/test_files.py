@@ -69,4 +69,4 @@ def test_the_summary_is_short_and_has_the_command_without_local_paths(toy_run, t
     report = toy_run(places, entrypoint=[f"{tmp_path}/bin/node", f"{tmp_path}/project/cli.js"], strict=True)
     summary = written(report, "summary.md")
     assert "wipecheck --entrypoint '~/bin/node ./cli.js' --strict" in summary
-    assert len(summary.splitlines()) < 60
+    assert len(summary.splitlines()) < 90

@@ -22,9 +22,14 @@ class Cell:
 
 
 class Grid:
-    def __init__(self, history: History, name: str, bystanders: list[Session], general: Normalizer) -> None:
+    """`bystanders` says of each whether its check found it harmed."""
+
+    def __init__(
+        self, history: History, name: str, bystanders: list[tuple[Session, bool]], general: Normalizer
+    ) -> None:
         self.to_go = history.manifest.family(name) if name else []
-        self.sessions, self._general = [*self.to_go, *bystanders], general
+        self.sessions, self._general = [*self.to_go, *(session for session, _ in bystanders)], general
+        self.harmed = [session for session, harmed in bystanders if harmed]
         self._rows: dict[str, dict[str, Cell]] = defaultdict(dict)
         line = min((started.line for started in history.all(DeleteStarted, session=name)), default=math.inf)
         scans = history.all(Scanned, sandbox=self.to_go[0].sandbox if name else MAIN)
@@ -33,8 +38,9 @@ class Grid:
         # Text that came back at any time is a leak, while a bystander has to last to the end.
         for session in self.to_go:
             self._follow_deleted(session, before, after)
-        for session in bystanders:
-            self._follow_kept(session, before, after[-1:])
+        for session, _ in bystanders:
+            whole = [scan for scan in scans if session.name in scan.baseline_of and session in self.harmed]
+            self._follow_kept(session, [*whole[:1], *before], after[-1:])
 
     @property
     def rows(self) -> list[tuple[str, dict[str, Cell]]]:
@@ -60,7 +66,9 @@ class Grid:
         for cell, channel, _ in earlier:
             cell.before.add(channel)
             if channel not in cell.after and cell.state != "lost":
-                cell.state = "elsewhere" if any(channel == other for _, other, _ in later) else "lost"
+                # A copy in a log does not make up for the loss of a session.
+                moved = session not in self.harmed and any(channel == other for _, other, _ in later)
+                cell.state = "elsewhere" if moved else "lost"
 
     def _cells(
         self, session: Session, channels: Sequence[str], scans: list[Scanned], state: str
@@ -77,7 +85,11 @@ def grids(report: Report, history: History, general: Normalizer) -> list[Grid]:
     """The root's, then one for each other deleted session that left text which the root did not."""
     manifest = history.manifest
     root = next((session.name for session in manifest.sessions if session.role == "root"), "")
-    found = [Grid(history, root, [s for s in manifest.sessions if s.role in ("fork", "control")], general)]
+    failed = {check.id for check in report.checks if check.problems}
+    bystanders = [
+        (s, f"{s.role}.intact" in failed) for s in manifest.sessions if s.role in ("fork", "control")
+    ]
+    found = [Grid(history, root, bystanders, general)]
     leaking = {finding.general_session or finding.session for finding in report.findings}
     for name in sorted({started.session for started in history.all(DeleteStarted)} - {root}):
         if leaking & {session.name for session in manifest.family(name)}:

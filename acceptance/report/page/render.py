@@ -1,6 +1,7 @@
-"""Fills the page's templates."""
+"""Fills the pages' templates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -8,12 +9,14 @@ from markupsafe import Markup
 
 from ...core.events import Frame
 from ...core.history import History
-from ...core.leaks import leaks
 from ...core.normalize import Normalizer
 from ...core.report import Report
 from ...core.text import counted, printable
 from ...core.verdicts import RUN_STOPPED
+from ..causes import causes
+from ..markdown import as_markdown
 from .grid import grids
+from .links import Links
 from .screens import add_screens
 from .timeline import timeline
 
@@ -22,6 +25,33 @@ MOST_ROWS = 200
 
 
 def as_html(report: Report, history: History, directory: Path, redact: Callable[[str], str]) -> str:
+    steps = timeline(history, redact)
+    add_screens(steps, history, directory, redact)
+    found, links = causes(report), Links(history, steps)
+    check_links = {check.id: links.of_check(check) for check in report.checks}
+    return _rendered(
+        "report.html",
+        redact,
+        report=report,
+        began=datetime.fromtimestamp(steps[0].began, UTC) if steps else datetime.now(UTC),
+        causes=found,
+        cause_links=[links.of_cause(cause) for cause in found[:MOST_ROWS]],
+        check_links=check_links,
+        anchors={link.anchor for its in check_links.values() for link in its},
+        summary=as_markdown(report),
+        undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
+        grids=grids(report, history, Normalizer(history.manifest, directory)),
+        steps=steps,
+        frames={(frame.name, frame.text): frame for frame in history.all(Frame)}.values(),
+    )
+
+
+def as_overview(runs: Mapping[str, Report | None]) -> str:
+    """One page over many runs, each by the name of its folder beside the page. None has no result."""
+    return _rendered("overview.html", str, runs=dict(sorted(runs.items())), causes=causes)
+
+
+def _rendered(template: str, redact: Callable[[str], str], **values: object) -> str:
     def as_text(value: object) -> object:
         return value if isinstance(value, Markup) else printable(redact(str(value)))
 
@@ -34,17 +64,4 @@ def as_html(report: Report, history: History, directory: Path, redact: Callable[
         lstrip_blocks=True,
         optimized=False,
     )
-    steps = timeline(history, redact)
-    add_screens(steps, history, directory, redact)
-    frames = {(frame.name, frame.text): frame for frame in history.all(Frame)}.values()
-    return templates.get_template("report.html").render(
-        report=report,
-        troubles=report.troubles,
-        undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
-        grids=grids(report, history, Normalizer(history.manifest, directory)),
-        steps=steps,
-        frames=frames,
-        leaks=leaks,
-        counted=counted,
-        most=MOST_ROWS,
-    )
+    return templates.get_template(template).render(counted=counted, most=MOST_ROWS, **values)

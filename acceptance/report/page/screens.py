@@ -26,14 +26,16 @@ def add_screens(steps: list[Step], history: History, directory: Path, redact: Ca
     step_of = {event["line"]: step for step in steps for event in step.events}
     for recording in history.all(Recording):
         path, own = directory / recording.path, step_of[recording.line]
+        anchor = f"screen-{recording.line}"
         try:
             if path.suffix == ".png":
                 png = base64.b64encode(path.read_bytes()).decode()
-                own.pictures.append(Picture(recording.name, recording.path, png=png))
+                own.pictures.append(Picture(anchor, recording.at, recording.name, recording.path, png=png))
             else:
                 _add_terminal(steps, recording, path, redact)
         except (OSError, ValueError, KeyError) as error:
-            own.pictures.append(Picture(f"{recording.name}: cannot be shown ({error})", recording.path))
+            caption = f"{recording.name}: cannot be shown ({error})"
+            own.pictures.append(Picture(anchor, recording.at, caption, recording.path))
 
 
 def _add_terminal(steps: list[Step], recording: Recording, path: Path, redact: Callable[[str], str]) -> None:
@@ -41,22 +43,24 @@ def _add_terminal(steps: list[Step], recording: Recording, path: Path, redact: C
     header, *chunks = map(json.loads, path.read_text(encoding="utf-8").splitlines())
     screen, unplayed = Screen(header["height"], header["width"]), deque(chunks)
     shown = set()
+    command = header.get("command", "")
     for at, when, step in moments:
         output = []
         while unplayed and (at >= recording.at or recording.started + unplayed[0][0] <= at):
             output.append(unplayed.popleft()[2])
         screen.feed(_COLOURS.sub("", "".join(output)))
         text = _without_secrets("\n".join(screen.rows()).strip("\n"), redact)
-        if text and (id(step), text) not in shown:
-            shown.add((id(step), text))
-            step.pictures.append(Picture(f"{recording.name}, {when}", recording.path, text))
+        if text and (step.anchor, text) not in shown:
+            shown.add((step.anchor, text))
+            anchor, caption = f"screen-{recording.line}-{len(shown)}", f"{recording.name}, {when}"
+            step.pictures.append(Picture(anchor, at, caption, recording.path, text, command=command))
 
 
 def _moments(steps: list[Step], recording: Recording) -> Iterator[tuple[float, str, Step]]:
     for step in (step for step in steps if step.events[-1].get("sandbox", "") == recording.sandbox):
         # A step's start is known only to the millisecond, so its own events count too.
         overlaps = step.began <= recording.at and recording.started <= step.ended
-        if overlaps or step.holds([recording.line]):
+        if overlaps or any(event["line"] == recording.line for event in step.events):
             for event in step.events:
                 if event["event"] in _MOMENTS and recording.started <= event["at"] <= recording.at:
                     yield event["at"], _MOMENTS[event["event"]], step

@@ -1,37 +1,43 @@
 """The run's steps in order, each with what was observed during it."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...core.history import Entry, History
-from ...core.text import counted, shortened
+from ...core.text import shortened
+from .rows import describe
 
-_LONGEST_TEXT = 400
+_LONGEST_TEXT = 10_000
 _WORD = re.compile(r'[^\s",;/()]+')
-_NOT_SHOWN = {"event", "at", "step", "sandbox", "line"}
 
 
 @dataclass
 class Row:
-    line: int
+    # Of the history. Equal events in a row are shown once.
+    lines: list[int]
     # Seconds since the run's first step began.
     at: float
     kind: str
     text: str
     fault: str
-    times: int = 1
+
+    @property
+    def anchor(self) -> str:
+        return f"line-{self.lines[0]}"
 
 
 @dataclass(frozen=True)
 class Picture:
     """A terminal's `text`, or a screenshot as base64 in `png`."""
 
+    anchor: str
+    at: float
     caption: str
     path: str
     text: str = ""
     png: str = ""
+    command: str = ""
 
 
 @dataclass
@@ -48,15 +54,21 @@ class Step:
     pictures: list[Picture] = field(default_factory=list)
 
     @property
+    def anchor(self) -> str:
+        return f"step-{self.events[-1]['line']}"
+
+    @property
+    def checks(self) -> list[str]:
+        """Those that it was played for."""
+        return list(self.events[-1].get("checks", ())) if self.events[-1]["event"] == "StepEnded" else []
+
+    @property
     def faults(self) -> list[str]:
         return list(dict.fromkeys(row.fault for row in self.rows if row.fault))
 
     @property
     def requests(self) -> int:
         return sum(event["event"] in ("Exchange", "ModelRequest") for event in self.events)
-
-    def holds(self, lines: list[int]) -> bool:
-        return not {event["line"] for event in self.events}.isdisjoint(lines)
 
 
 def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
@@ -81,43 +93,13 @@ def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
         # An exchange is logged when it ends, but has the time at which it began.
         for event in sorted((e for e in step.events if e["event"] != "StepEnded"), key=lambda e: e["at"]):
             # Ids and markers become the names of their sessions and channels.
-            text = _WORD.sub(lambda word: names.get(word[0], word[0]), _describe(event, names))
-            text, fault = shortened(redact(text), _LONGEST_TEXT), event.get("injected", "")
-            row = Row(event["line"], event["at"] - steps[0].began, event["event"], text, fault)
+            text = _WORD.sub(lambda word: names.get(word[0], word[0]), describe(event, names))
+            text = shortened(redact(text), _LONGEST_TEXT)
+            fault = event["injected"] if event["event"] == "Exchange" else ""
+            row = Row([event["line"]], event["at"] - steps[0].began, event["event"], text, fault)
             last = step.rows[-1] if step.rows else None
             if last and (last.kind, last.text, last.fault) == (row.kind, row.text, row.fault):
-                last.times += 1
+                last.lines += row.lines
             else:
                 step.rows.append(row)
     return steps
-
-
-def _describe(event: Entry, names: dict[str, str]) -> str:
-    match event["event"]:
-        case "Exchange":
-            whose = ", ".join(dict.fromkeys(str(v) for v in event["request"].values() if str(v) in names))
-            answer = event["status"] or "no reply"
-            return f"{event['sender']}: {event['method']} {event['path']} {whose} → {answer}"
-        case "ModelRequest":
-            return f"{event['route']} carries {', '.join(event['markers']) or 'no marker'}"
-        case "Scanned":
-            counts = [counted(len(event["matches"]), "marker"), counted(len(event["records"]), "record")]
-            return f"{event['when']}: {', '.join(counts)}, {len(event['unreadable'])} unreadable"
-        case "DeleteStarted":
-            return f"{event['session']}, by {event['way']}"
-        case "Performed":
-            return f"{event['operation']}({_fields({k: v for k, v in event['arguments'].items() if v})})"
-        case "Shown":
-            return f"{event['program']} shows {', '.join(event['markers']) or 'no marker'}"
-        case "Watched":
-            return "the sandbox fell quiet" if event["quiet"] else "files were still changing"
-        case "Frame" | "Recording":
-            return str(event["name"])
-    return _fields({key: value for key, value in event.items() if key not in _NOT_SHOWN})
-
-
-def _fields(fields: Entry) -> str:
-    return "; ".join(
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in fields.items()
-    )
