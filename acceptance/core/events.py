@@ -53,6 +53,7 @@ class Match(BaseModel):
     # The command line of the process that put it there, and the step in which it did; where that was seen.
     written_by: str | None = None
     step: str | None = None
+    excerpt: str = ""
 
 
 class Unread(BaseModel):

@@ -84,6 +84,7 @@ class Confinement:
         self._read_journal()
         for finding in findings:
             notes, match = self._writers.of(finding.path, finding.marker), Match(**vars(finding))
+            match.excerpt = self._host.secrets.redact(match.excerpt)
             if len(lines := {note.command_line for note in notes}) == 1:
                 match.written_by = self._command_line(lines.pop())
             if len(steps := {self._host.step_at(note.at) for note in notes}) == 1:

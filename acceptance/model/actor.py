@@ -33,7 +33,7 @@ def next_move(
         return Reply(secrets.token_hex(8), text, reasoning, call, _tokens(body, None if side else turn))
 
     if side:
-        title = " ".join(dict.fromkeys(filter(None, [turn and turn.title, *traced(body)])))
+        title = " ".join(dict.fromkeys(filter(None, [turn.title if turn else "", *traced(body)])))
         return Move(reply(fill(dialect.title, {"title": title or "Untitled"})), turn, side)
     if turn is None or any(message.role != "tool" and turn.reply in message.text for message in since):
         turn = None

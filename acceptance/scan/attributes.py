@@ -27,7 +27,8 @@ else:
 
 def attributes_of(path: str) -> dict[str, bytes]:
     """Each name with its value. A link is not followed."""
-    return {name: _unless_absent(b"", _value, path, name) for name in _unless_absent([], _names, path)}
+    names: list[str] = _unless_absent([], _names, path)
+    return {name: _unless_absent(b"", _value, path, name) for name in names}
 
 
 def _unless_absent(nothing: T, read: Callable[..., T], *arguments: str) -> T:

@@ -23,7 +23,8 @@ def browse_history(player: Player, conversation: Conversation, since: int) -> No
     if not (isinstance(conversation, TerminalConversation) and conversation.terminal.takes_keys):
         player.host.record(Provoked(name="history", skip=Skip("It reads no arrow keys in a terminal.")))
         return
-    terminal, screens, silent = conversation.terminal, [], 0
+    terminal, silent = conversation.terminal, 0
+    screens: list[tuple[str, object]] = []
     while len(screens) < _MOST_PRESSES and silent < _MOST_SILENT and terminal.alive:
         terminal.press(UP, _REACTION_SECONDS)
         screens.append((terminal.screen, terminal.cursor))

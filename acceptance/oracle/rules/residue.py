@@ -66,6 +66,7 @@ def _findings(
                 tolerated=f"{rule.reason} ({rule.source})" if rule else "",
                 written_by=origin.written_by,
                 step=origin.step,
+                excerpt=match.excerpt,
             )
         if scan.when not in findings[key].seen:
             findings[key].seen.append(scan.when)
