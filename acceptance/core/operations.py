@@ -53,7 +53,7 @@ class Provoke(OnSession):
 
 
 @dataclass(frozen=True)
-class Search(Operation):
+class SearchSessions(Operation):
     """Build the product's index, and use its search for the prompts of the deleted sessions."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import PurePosixPath
 
-from .linux.journal import Note
+from .linux.journal import JournalEntry
 
 # Of one file's writes between two scans. More would take too long to decode.
 _MOST_DECODED = 200
@@ -17,12 +17,12 @@ class Writers:
     def __init__(self, markers_in: Callable[[bytes], set[str]]) -> None:
         self._markers_in = cache(markers_in)
         # For each path: what was done to it since it was last emptied or replaced.
-        self._notes: dict[str, list[Note]] = defaultdict(list)
-        self._known: dict[str, dict[str, list[Note]]] = defaultdict(dict)
+        self._notes: dict[str, list[JournalEntry]] = defaultdict(list)
+        self._known: dict[str, dict[str, list[JournalEntry]]] = defaultdict(dict)
         # When the last two scans began.
         self._scans = [-math.inf, -math.inf]
 
-    def add(self, path: str, note: Note) -> None:
+    def add(self, path: str, note: JournalEntry) -> None:
         if note.kind in ("replace", "remove"):
             self._notes.pop(path, None)
             self._known.pop(path, None)
@@ -32,13 +32,13 @@ class Writers:
     def begin_scan(self) -> None:
         self._scans = [self._scans[1], time.monotonic()]
 
-    def of(self, path: str, marker: str) -> list[Note]:
+    def of(self, path: str, marker: str) -> list[JournalEntry]:
         """The first write that held the marker or, if none did, all that can have brought it."""
         if marker not in self._known[path]:
             self._known[path][marker] = self._suspects(path, marker)
         return self._known[path][marker]
 
-    def _suspects(self, path: str, marker: str) -> list[Note]:
+    def _suspects(self, path: str, marker: str) -> list[JournalEntry]:
         notes, plain = self._notes[path], marker.encode()
         if first := next((note for note in notes if plain in note.data), None):
             return [first]

@@ -7,14 +7,14 @@ from ..core.leaks import Leak, grouped
 from ..core.normalize import CASE_PREFIX
 from ..core.report import CheckResult, Report, ReportedFinding
 from ..core.verdicts import Status
-from .defects import Defect, Facts, defect_of
+from .defects import DefectKind, Facts, defect_of
 
 
 @dataclass
 class Cause:
     status: Status
     title: str
-    defect: Defect | None = None
+    defect: DefectKind | None = None
     # Why it is only a warning: a known entry's reason, or the product's own.
     excuse: str = ""
     checks: list[CheckResult] = field(default_factory=list)
@@ -96,7 +96,7 @@ def _others(report: Report, checks: Sequence[CheckResult]) -> list[Cause]:
 
 
 def _of_check(report: Report, check: CheckResult) -> Iterator[Cause]:
-    kinds: dict[tuple[Defect | None, str], list[str]] = {}
+    kinds: dict[tuple[DefectKind | None, str], list[str]] = {}
     for problem in check.problems:
         defect = defect_of([{"check": check.id, "text": problem.text}])
         kinds.setdefault((defect, problem.accepted), []).append(problem.text)

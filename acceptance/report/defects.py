@@ -11,7 +11,7 @@ Facts = Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False)
-class Defect:
+class DefectKind:
     name: str
     symptom: str
     remedy: str
@@ -29,11 +29,11 @@ class Defect:
         )
 
 
-def defect_of(evidence: Sequence[Facts]) -> Defect | None:
+def defect_of(evidence: Sequence[Facts]) -> DefectKind | None:
     return next((defect for defect in _defects() if all(map(defect.fits, evidence))), None)
 
 
 @cache
-def _defects() -> list[Defect]:
+def _defects() -> list[DefectKind]:
     table = tomllib.loads(files(__package__).joinpath("defects.toml").read_text(encoding="utf-8"))
-    return [Defect(name, **fields) for name, fields in table.items()]
+    return [DefectKind(name, **fields) for name, fields in table.items()]

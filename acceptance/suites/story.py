@@ -29,7 +29,7 @@ from ..core.operations import (
     Resume,
     Say,
     Scan,
-    Search,
+    SearchSessions,
     Stage,
     Start,
     Stop,
@@ -98,7 +98,7 @@ def restart(sandbox: str, *, warm: bool) -> Iterator[Case]:
 
 def recall(sandbox: str) -> Iterator[Case]:
     yield Case("list the sessions", [List()], story_checks("resume.refused"))
-    yield Case("use the product's search", [Search()], story_checks("screen.forgotten"))
+    yield Case("use the product's search", [SearchSessions()], story_checks("screen.forgotten"))
     yield Case("resume the control", [Recall(control_name(sandbox))], story_checks("control.intact"))
 
 

@@ -87,6 +87,7 @@ def test_a_new_run_of_the_stand_in_has_every_stored_check_and_fixes_the_stored_l
     assert (compared.status, "residue.live: fail → pass" in compared.stdout) == (0, True), compared.stdout
 
 
+@pytest.mark.slow
 def test_the_target_file_runs_and_the_known_file_accepts_the_same_failures(wipecheck, folder):
     new = wipecheck("--target", "toy.toml", "--known", "known.toml", "--directory", "new", cwd=folder)
     assert new.status == 0, new.stdout + new.stderr

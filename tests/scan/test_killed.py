@@ -18,7 +18,7 @@ def hold(*_):
     os.write(1, b"held\\n")
     threading.Event().wait()
 
-spellings.Spelling.is_at = hold
+spellings.Spelling.span_at = hold
 temp.SHELL = os.environ["SHELL"]
 main()
 """

@@ -140,7 +140,8 @@ def test_either_end_counts_once(tmp_path, encode):
 def test_ids_and_markers_of_earlier_releases_stay_exact():
     old, name = "qjzfmlkaqzfdolbmcvj0", "session-1234567"
     assert markers_in(f"{old} {name}".encode(), [name], planted=[old]) == {old, name}
-    assert not markers_in(f"{old[:-1]} {name[:-1]} {name[:8]}\n{name[8:]}".encode(), [name], planted=[old])
+    in_pieces = f'{{"delta": "{name[:8]}"}}\n{{"delta": "{name[8:]}"}}'
+    assert not markers_in(f"{old[:-1]} {name[:-1]}\n{in_pieces}".encode(), [name], planted=[old])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -48,7 +48,7 @@ def test_the_scanner_needs_nothing_of_the_harness_but_its_errors():
 import importlib, pkgutil, sys, wipecheck.scan
 for module in pkgutil.walk_packages(wipecheck.scan.__path__, "wipecheck.scan."):
     importlib.import_module(module.name)
-print(*{name.split(".")[1] for name in sys.modules if name.startswith("wipecheck.")})
+print(*(name for name in sys.modules if name.startswith("wipecheck.") and ".scan" not in name))
 """
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert set(loaded.stdout.split()) == {"scan", "errors"}
+    assert set(loaded.stdout.split()) == {"wipecheck.core", "wipecheck.core.errors"}

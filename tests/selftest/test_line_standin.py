@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from wipecheck.fixtures.line_agent.defects import variants
 from wipecheck.selftest.catalogue import all_defects
 
@@ -17,6 +19,7 @@ def test_its_version_says_that_it_is_a_stand_in():
     assert "stand-in" in subprocess.check_output([sys.executable, "-IS", START, "--version"], text=True)
 
 
+@pytest.mark.slow
 def test_a_defect_reaches_it_and_a_harmless_variant_counts_as_clean(wipecheck, tmp_path):
     only = ["--only", "text-unpacked-at-exit", "--only", "ids-in-tombstones"]
     outcome = wipecheck("selftest", "--target", "line", *only, "--json", env={"TMPDIR": tmp_path})

@@ -28,7 +28,8 @@ def test_every_check_has_a_defect_and_every_defect_a_check(defects):
     }
     assert [defect.name for defect in defects if defect.expected not in checks[defect.run]] == []
     on_any_stand_in = {defect.expected for defect in all_defects()}
-    assert set().union(*checks.values()) - on_any_stand_in == set()
+    # It judges the machine and not the product, so tests/host/test_confinement.py takes its view away.
+    assert set().union(*checks.values()) - on_any_stand_in == {"isolation.writes"}
 
 
 def test_the_kinds_of_defect_in_the_docs_are_planted_and_name_their_check(defects):

@@ -5,7 +5,7 @@ import re
 from ...core.capabilities import Skip
 from ...core.errors import Stalled, Unsupported
 from ...core.events import Provoked
-from ...core.operations import Search
+from ...core.operations import SearchSessions
 from ...core.text import squeezed
 from ...drivers.base import Conversation
 from ...drivers.terminal_conversation import TerminalConversation
@@ -36,7 +36,7 @@ def browse_history(player: Player, conversation: Conversation, since: int) -> No
 
 
 @perform.register
-def _search(operation: Search, player: Player) -> None:
+def _search(operation: SearchSessions, player: Player) -> None:
     host, target = player.host, player.target
     target.build_index()
     try:

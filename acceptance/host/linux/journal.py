@@ -13,7 +13,7 @@ Kind = Literal["open", "write", "replace", "remove", "send", "blind"]
 _ROOM = {"write": 128 * 1024 * 1024, "send": 64 * 1024 * 1024}
 
 
-class Note(NamedTuple):
+class JournalEntry(NamedTuple):
     kind: Kind
     # A path, an address, or the reason for `blind`.
     place: str
@@ -39,10 +39,10 @@ class Journal:
             data = data if self._room[kind] >= 0 else b""
         os.write(self._descriptor, marshal.dumps((kind, place, data, command_line, time.monotonic())))
 
-    def news(self) -> Iterator[Note]:
+    def news(self) -> Iterator[JournalEntry]:
         # Opened anew, for a position of its own. The last note may be only half written.
         with open(f"/proc/self/fd/{self._descriptor}", "rb") as file, suppress(EOFError):  # noqa: PTH123
             file.seek(self._read)
             while True:
-                note, self._read = Note(*marshal.load(file)), file.tell()
+                note, self._read = JournalEntry(*marshal.load(file)), file.tell()
                 yield note

@@ -32,8 +32,13 @@ def signs(marker: str) -> Iterator[tuple[Pattern, Decoder]]:
     if len(data) >= SHORTEST:
         size = min(LONGEST_HINT, len(data) // 2)
         starts = {0, len(data) - size} | ({(len(data) - size) // 2} if len(data) > 3 * size else set())
-        decoder = Decoder(partial(_read, marker), role="encoding")
+        decoder = _decoder(marker)
         yield from ((literal(data[start : start + size], caseless=True), decoder) for start in sorted(starts))
+
+
+@cache
+def _decoder(marker: str) -> Decoder:
+    return Decoder(partial(_read, marker), role="encoding")
 
 
 @cache

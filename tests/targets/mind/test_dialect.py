@@ -13,7 +13,7 @@ TURN = Turn(cue="cue", reply="done", steps=[Shell("first"), Shell("second")])
 def call_after(*statuses):
     results = [Message("tool", json.dumps({"session_id": "exec_1", "status": s})) for s in statuses]
     request = Request([Message("user", "cue"), *results], ["exec_command", "write_stdin"])
-    call = next_move(request, "", DIALECT, lambda _: TURN).reply.call
+    call = next_move(request, "", DIALECT, lambda _: TURN, lambda _: []).reply.call
     return call and (call.name, next(iter(call.arguments.items())))
 
 
