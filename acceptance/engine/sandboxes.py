@@ -105,6 +105,7 @@ def _prepare(player: Player) -> None:
         with player.step("prepare the sandbox"):
             facts.standin_part = target.standin_part if target.standin else ""
             host.sandbox.create()
+            host.prepare_search()
             target.prepare()
             record_user_config(player, "before")
             if host.name == MAIN:

@@ -1,5 +1,6 @@
 """One sandbox, with its model and proxies: all that a target acts through."""
 
+import threading
 import time
 from contextlib import ExitStack
 from functools import cached_property, partial
@@ -144,6 +145,11 @@ class Host:
         """Search this sandbox for the run's markers, and `also` for exactly these texts."""
         others = [self.sandbox.path / CASES_FOLDER] if self.name == MAIN else []
         return scan_tree(self.sandbox.path, also, skip=others, planted=self._run.markers.all)
+
+    def prepare_search(self, also: frozenset[str] = frozenset()) -> None:
+        """Compile the matcher for a later `search`, while there is nothing to do but wait."""
+        compile_ = partial(markers_in, b"", also, planted=self._run.markers.all)
+        threading.Thread(target=compile_).start()
 
     def strays(self) -> list[ScanFinding]:
         """This sandbox's text on the real disk, where the product has no view of its own."""

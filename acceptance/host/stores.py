@@ -1,6 +1,5 @@
 """Finds sessions' records in the two kinds of store that most products use."""
 
-import hashlib
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
@@ -9,8 +8,9 @@ from pathlib import Path
 
 from ..core.events import Record
 from ..core.manifest import Session
-from ..scan import open_copy, read_without_holes
-from ..scan.formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, MAIN, WAL
+from ..scan import open_copy
+from ..scan.cache import database_digest
+from ..scan.formats.sqlite.pages import DATABASE_MAGIC
 
 
 def is_database(path: Path) -> bool:
@@ -57,7 +57,7 @@ def rows_naming(
     found = set()
     for database in databases:
         with suppress(FileNotFoundError):
-            for table, key in _keys_in(database, _contents_digest(database), frozenset(columns)):
+            for table, key in _keys_in(database, database_digest(database.resolve()), frozenset(columns)):
                 if key in owners and is_record(table):
                     found.add((owners[key], str(database.relative_to(sandbox)), f"table {table}"))
     return [Record(session=name, path=path, location=location) for name, path, location in sorted(found)]
@@ -73,13 +73,3 @@ def _keys_in(database: Path, contents: bytes, columns: frozenset[str]) -> list[t
             for column in columns.intersection(its_columns)
             for (key,) in connection.execute(f"SELECT DISTINCT {quoted(column)} FROM {quoted(table)}")
         ]
-
-
-def _contents_digest(database: Path) -> bytes:
-    """Not by times, which a write through a memory map can leave as they were."""
-    digest = hashlib.sha256()
-    for suffix in (MAIN, WAL, JOURNAL):
-        with suppress(FileNotFoundError):
-            data = read_without_holes(Path(f"{database.resolve()}{suffix}"))
-            digest.update(f"{suffix} {len(data)};".encode() + data)
-    return digest.digest()

@@ -9,8 +9,8 @@ from typing import Any
 
 from .attributes import attributes_of
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
+from .cache import search_unless_known
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
-from .known_clean import search_unless_clean
 from .limits import KIB
 from .matcher import Hit, Matcher
 from .notes import Note, refusal, under
@@ -134,7 +134,7 @@ class FileSearcher:
 
     def _search_content(self, blob: Blob, hits: list[Hit] | None = None) -> list[Note]:
         search = partial(self._search(blob.data_size()).layer, hits=hits)
-        return search_unless_clean(blob, self._remembered, search) if self._remembered else search(blob)
+        return search_unless_known(blob, self._remembered, search) if self._remembered else search(blob)
 
     def _search_as_bytes(self, path: str, known: set[str]) -> list[Note]:
         try:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def in_records(matcher: Matcher, records: Sequence[bytes]) -> list[Rejoined]:
     fields: dict[Hashable, list[tuple[int, bytes]]] = defaultdict(list)
     for index, record in enumerate(records):
         for line in record.split(b"\n"):
-            for field, piece in _fields(line):
+            for field, piece in (_remembered_fields if len(line) < 2 * KIB else _fields)(line):
                 fields[field].append((index, piece))
     pieces = [piece for field in fields.values() if len(field) > 1 for piece in (*field, (0, b"\0"))]
     found = {(each.note.subject, each.first): each for each in _search(matcher, pieces, records)}
@@ -92,6 +93,12 @@ def _is_accounted_for(spelling: Spelling, pieces: list[bytes], records: Sequence
         return True
     are_halves = len(pieces) == 2 and pieces[0].endswith(marker[: len(marker) // 2])
     return are_halves and pieces[1].startswith(marker[len(marker) // 2 :]) and b"%s%s" in b"".join(records)
+
+
+@lru_cache(maxsize=4096)
+def _remembered_fields(line: bytes) -> list[tuple[Hashable, bytes]]:
+    """A log or a table that grows is read again from its start."""
+    return list(_fields(line))
 
 
 def _fields(line: bytes) -> Iterator[tuple[Hashable, bytes]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...core.errors import Stalled, Unsupported
 from ...core.events import Scanned, Shown, Unread, Watched
-from ...core.manifest import CASES_FOLDER, SHORTEST_ID, Session, run_path
+from ...core.manifest import CASES_FOLDER, MAIN, SHORTEST_ID, Session, run_path
 from ...core.operations import Scan, Watch
 from ...core.text import squeezed
 from ...host.disk import digest, file_states
@@ -39,6 +39,8 @@ def _scan(operation: Scan, player: Player) -> None:
 @perform.register
 def _watch(operation: Watch, player: Player) -> None:
     seconds = min(player.target.watch_seconds, operation.at_most or player.target.watch_seconds)
+    if player.host.name == MAIN and not operation.at_most:
+        player.host.prepare_search(_deleted_ids(player))
     passed = time.monotonic() - player.last_delete.at if player.last_delete else seconds
     player.host.record(Watched(quiet=await_quiet(player, seconds - passed)))
 
@@ -82,18 +84,15 @@ def _holds_all(player: Player, scanned: Scanned, sessions: Sequence[Session]) ->
     return all(seen.issuperset(session.markers.values()) for session in sessions)
 
 
+def _deleted_ids(player: Player) -> frozenset[str]:
+    return frozenset(id for s in player.host.sessions if s.deleted for id in s.ids if len(id) >= SHORTEST_ID)
+
+
 def _scanned(player: Player, operation: Scan) -> Scanned:
     host, prefix = player.host, run_path(player.host.name, "")
-    # Each new set of texts needs a new matcher, so ids are sought only where the report lists them.
-    ids = [
-        id
-        for s in host.sessions
-        if s.deleted and operation.with_ids
-        for id in s.ids
-        if len(id) >= SHORTEST_ID
-    ]
     host.sandbox.confinement.begin_scan()
-    found = host.search(frozenset(ids))
+    # Each new set of texts needs a new matcher, so ids are sought only where the report lists them.
+    found = host.search(_deleted_ids(player) if operation.with_ids else frozenset())
     matches = list(host.sandbox.confinement.matches([*found.findings, *host.strays()]))
     unreadable = [Unread(path=item.path, reason=item.reason) for item in found.unreadable]
     try:

@@ -7,7 +7,7 @@ from ...core.capabilities import Skip
 from ...core.errors import Stalled, Unsupported
 from ...core.events import Provoked
 from ...core.manifest import Session
-from ...core.operations import Close, Open, Provoke, Resume, Say, Scan
+from ...core.operations import Close, Open, Preload, Provoke, Resume, Say, Scan
 from ...host.waiting import wait_until
 from ..player import Player, perform
 
@@ -110,7 +110,7 @@ def _resumed(player: Player, session: Session) -> Skip | None:
     if not player.target.resumes:
         return player.target.capabilities.without("resume")
     name, other = session.name, f"beside-{session.name}"
-    player.play([Close(name, may_hang=True), Open(other), Say(other), Close(other)])
+    player.play([Close(name, may_hang=True), Preload((name,)), Open(other), Say(other), Close(other)])
     player.play([Resume(name, required=True), Say(name, "resumed")])
     return None
 

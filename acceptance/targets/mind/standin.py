@@ -1,8 +1,10 @@
 """Starts the bundled stand-ins, which the rest of this folder cannot tell from the real ones."""
 
+import compileall
 import os
 import secrets
 import sys
+from importlib.resources import files
 from pathlib import Path
 
 import tomli_w
@@ -45,6 +47,8 @@ class StandinService:
         self._process: Process | None = None
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
+        # In a checkout, the stand-in's own bytecode would land in outside/, anew in each sandbox.
+        compileall.compile_dir(str(files("wipecheck.fixtures") / "mind"), quiet=2)
 
     def start(self) -> None:
         if self._process and self._process.alive:

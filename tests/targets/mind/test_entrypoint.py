@@ -87,8 +87,8 @@ def test_a_checkout_passes_with_a_borrowed_key_that_never_reaches_the_disk(user,
         assert user.provider.key not in " ".join([*process.cmdline(), *process.environ().values()])
     (tmp_path / "run" / "continue-delete").touch()
     run = running.finish()
-    skipped = {"model.forgotten": "skip", "delete.lookalike": "skip"}
-    assert {id: status for id, status in run.statuses.items() if status != "pass"} == skipped, run.stdout
+    unseen = {"model.forgotten": "skip", "delete.lookalike": "skip", "isolation.network": "warn"}
+    assert {id: status for id, status in run.statuses.items() if status != "pass"} == unseen, run.stdout
     assert "inherited text is not stored here, and could not be seen" in json.dumps(run.report["checks"])
     assert run.report["target"]["standin"] is True
     assert run.report["isolation"]["network_sealed"] is False
