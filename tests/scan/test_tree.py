@@ -135,8 +135,10 @@ def test_temporary_files_stay_out_of_the_tree_and_are_removed(tmp_path, build, m
     tree, temp = tmp_path / "tree", tmp_path / "temp"
     tree.mkdir()
     temp.mkdir()
-    (tree / "db").write_bytes(build.forms["sqlite"](gzip.compress(bytes(5_000_000) + marker.encode())))
     for folder, is_used in ((tree, False), (temp, True)):
+        # New content each time, since an unchanged database is not searched again.
+        content = bytes(5_000_000) + f"{marker} {folder}".encode()
+        (tree / "db").write_bytes(build.forms["sqlite"](gzip.compress(content)))
         monkeypatch.setenv("TMPDIR", str(folder))
         os.utime(folder, (0, 0))
         assert scan_tree(tree, [marker]).findings
@@ -147,3 +149,15 @@ def test_temporary_files_stay_out_of_the_tree_and_are_removed(tmp_path, build, m
 def test_no_room_outside_the_tree_names_the_way_out(tmp_path):
     with pytest.raises(OSError, match="set TMPDIR"):
         temp_folder([tmp_path.parents[-1]])
+
+
+def test_a_remembered_database_is_searched_again_when_only_its_wal_changes(tmp_path, marker):
+    with closing(sqlite3.connect(tmp_path / "db", isolation_level=None)) as connection:
+        connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)")
+        main = (tmp_path / "db").read_bytes()
+        assert scan_tree(tmp_path, [marker]).findings == []
+        connection.execute("INSERT INTO notes VALUES (?)", [marker])
+        assert (tmp_path / "db").read_bytes() == main
+        first, again = (scan_tree(tmp_path, [marker]).findings for _ in range(2))
+    assert [(found.path, found.kind) for found in first] == [("db", "live")]
+    assert again == first
