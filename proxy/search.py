@@ -6,6 +6,7 @@ from urllib.parse import unquote_to_bytes
 from wipecheck.model.body import UnreadableBody, decode
 from wipecheck.scan import pieces
 from wipecheck.scan.blob import CHUNK, Blob
+from wipecheck.scan.cache import search_unless_known
 from wipecheck.scan.matcher import matcher_for
 from wipecheck.scan.notes import markers_of, refusal
 from wipecheck.scan.search import Search
@@ -25,9 +26,9 @@ class Findings:
         """As `markers_in`, which does not tell what it had to leave out. Also tries percent-decoding."""
         for form in {data, unquote_to_bytes(data)} if data and markers else ():
             try:
-                notes = Search(matcher_for(frozenset(), markers), Allowance(len(form), ()), {}).layer(
-                    Blob(form)
-                )
+                search = Search(matcher_for(frozenset(), markers), Allowance(len(form), ()), {})
+                # A page loads the same megabytes of script again and again.
+                notes = search_unless_known(Blob(form), markers, search.layer)
             except Exception as error:
                 # mitmproxy would only log it, and the exchange would pass for clean.
                 notes = [refusal(error)]

@@ -95,7 +95,9 @@ def _refuse_unless_deleted(directory: RunDirectory, manifest: Manifest) -> None:
     deletes = History(manifest, read_entries(directory.events)).all(DeleteStarted)
     if not any(started.session == "root" for started in deletes):
         raise WipecheckError("The run has not reached its delete, so there is nothing to verify.")
-    if lost := {started.session for started in deletes} - {s.name for s in manifest.sessions if s.markers}:
+    # A throwaway session may be deleted before its first turn, and so have no marker.
+    whole = {s.name for s in manifest.sessions if s.markers or s.role == "probe"}
+    if lost := {started.session for started in deletes} - whole:
         raise UsageError(
             f"{directory.facts} is damaged: it lacks the {min(lost)} session. Put the original back."
         )

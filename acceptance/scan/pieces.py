@@ -23,6 +23,7 @@ MOST_REMEMBERED = 100_000
 _AS_SPACES = bytes.maketrans(b"=,|:;[]()<>", b" " * 11)
 _NAME = re.compile(rb"(\w*) ?[:=] ?\Z")
 _BETWEEN_VALUES = re.compile(rb'\n|[{,] ?"\w')
+_is_code = re.compile(rb"""(?:\t| {4})\s*+(?![-"'{\[]|\w+: ['"].{0,40}['"],?$)""").match
 
 # A run searches the same records again and again. These are the hashes of those that held nothing.
 _clean: set[int] = set()
@@ -45,7 +46,9 @@ def in_blob(matcher: Matcher, blob: Blob) -> Iterator[tuple[int, Note]]:
         if offset and (edge := _BETWEEN_VALUES.search(blob.read(max(0, offset - OVERLAP), OVERLAP))):
             start = max(0, offset - OVERLAP) + edge.start()
         lines = blob.read(start, offset - start + CHUNK).split(b"\n")
-        if found := in_records(matcher, lines):
+        # Bundled programs are most of the large texts, and far too slow to read as records.
+        records = [b"" if _is_code(line) else line for line in lines] if blob.size > CHUNK else lines
+        if found := in_records(matcher, records):
             starts = list(accumulate((len(line) + 1 for line in lines), initial=start))
             yield from ((starts[first], note) for note, first, _ in found)
 
@@ -56,7 +59,7 @@ def in_records(matcher: Matcher, records: Sequence[bytes]) -> list[Rejoined]:
         return []
     fields: dict[Hashable, list[tuple[int, bytes]]] = defaultdict(list)
     for index, record in enumerate(records):
-        for line in record.split(b"\n"):
+        for line in filter(None, record.split(b"\n")):
             for field, piece in (_remembered_fields if len(line) < 2 * KIB else _fields)(line):
                 fields[field].append((index, piece))
     pieces = [piece for field in fields.values() if len(field) > 1 for piece in (*field, (0, b"\0"))]

@@ -101,7 +101,7 @@ def test_pieces_are_one_finding_at_their_first_line(tmp_path):
     assert places(tmp_path) == ["line 1"]
 
 
-@pytest.mark.parametrize("name", ["json lines", "array"])
+@pytest.mark.parametrize("name", ["json lines", "array", "indented"])
 def test_a_read_boundary_hides_no_pieces(tmp_path, name):
     text = STREAMS[name](["." * 999] * 100 + list(MARKER))
     middle = text.rindex(f'"{MARKER[7]}"')

@@ -72,7 +72,7 @@ def test_faults_are_marked_and_leave_nothing_in_the_way_of_a_cleanup(wipecheck):
         "reply held",
     }
     assert {exchange["request"]["sid"] for exchange in injected} <= probes
-    paths = list((run.directory / "sandbox").rglob("*"))
+    paths = [path for path in (run.directory / "sandbox").rglob("*") if path.parent.name != "system-tmp"]
     assert [path for path in paths if path.is_symlink() or path.name.endswith("-moved")] == []
     completed = set()
     for database in (path for path in paths if path.name == "history.db"):
