@@ -24,6 +24,7 @@ PROVOCATIONS = {
     "long_prompt": "long prompts",
     "paste": "bracketed paste",
     "tools": "memory, edit or to-do tool",
+    "approved": "approval prompt",
     "compaction": "compaction",
     "failed_turn": "way to survive a failed turn",
     "derived": "side requests",

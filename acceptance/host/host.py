@@ -193,7 +193,8 @@ class Host:
     def _traced_markers(self, body: str) -> list[str]:
         """Not those of a session that may have to be kept, where a copy would hide the loss of its text."""
         carried, control = self.markers_in(body.encode()), control_name(self.name)
-        doomed = (s for s in self.manifest.sessions if not (s.check or s.role == "fork" or s.name == control))
+        sessions = (s for s in self.manifest.sessions if control not in (s.name, s.parent))
+        doomed = (session for session in sessions if not (session.check or session.role == "fork"))
         return [
             marker for session in doomed for marker in list(session.markers.values()) if marker in carried
         ]

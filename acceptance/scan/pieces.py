@@ -22,6 +22,7 @@ MOST_REMEMBERED = 100_000
 
 _AS_SPACES = bytes.maketrans(b"=,|:;[]()<>", b" " * 11)
 _NAME = re.compile(rb"(\w*) ?[:=] ?\Z")
+_KINDS = frozenset({b"type", b"event", b"kind", b"msg", b"method"})
 _BETWEEN_VALUES = re.compile(rb'\n|[{,] ?"\w')
 _is_code = re.compile(rb"""(?:\t| {4})\s*+(?![-"'{\[]|\w+: ['"].{0,40}['"],?$)""").match
 
@@ -106,8 +107,10 @@ def _remembered_fields(line: bytes) -> list[tuple[Hashable, bytes]]:
 
 def _fields(line: bytes) -> Iterator[tuple[Hashable, bytes]]:
     """Every way to read the line as fields. A wrong reading only joins text that holds no marker."""
-    yield "line", line.removesuffix(b"\r")
+    plain = line.removesuffix(b"\r")
+    yield "line", plain.removesuffix(b"=")
     if not line.startswith(b'{"'):
+        yield "text of a hex dump", plain.removesuffix(b"|")[-16:].rpartition(b"  |")[2]
         yield from _columns(line, b"")
     if b'\\"' in line:
         # JSON within a JSON string.
@@ -121,6 +124,8 @@ def _fields(line: bytes) -> Iterator[tuple[Hashable, bytes]]:
 def _quoted(line: bytes, quote: bytes) -> Iterator[tuple[Hashable, bytes]]:
     """Each string, by its name. Also by its position, since a name may occur twice in a record."""
     parts = line.split(quote)
+    # Events of another type may use the same name in between.
+    kind = next((parts[n + 2] for n in range(1, min(len(parts) - 2, 32), 2) if parts[n] in _KINDS), b"")
     for index in range(1, len(parts) - 1, 2):
         before, value = parts[index - 1], parts[index]
         if parts[index + 1].startswith(b":"):
@@ -130,6 +135,8 @@ def _quoted(line: bytes, quote: bytes) -> Iterator[tuple[Hashable, bytes]]:
         else:
             name = named[1] if (named := _NAME.search(before[-24:])) else b""
         yield (quote, name), value
+        if kind:
+            yield (quote, name, kind), value
         if index < 16 * MOST_COLUMNS:
             yield (quote, name, index), value
         if b" " in value and len(value) < LONGEST_MESSAGE:

@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import os
+import pickle
 import quopri
 import random
 import sqlite3
@@ -20,6 +21,7 @@ import pypdf
 import pytest
 from pypdf.generic import DecodedStreamObject, NameObject
 
+from wipecheck.core.markers import MarkerPool
 from wipecheck.scan import markers_in, scan_tree, spool
 from wipecheck.scan.limits import MAX_DEPTH, MAX_PDF_STREAM, TOO_DEEP, TOO_EXPANSIVE
 
@@ -211,3 +213,28 @@ def test_folded_text(scan_bytes, fold):
         locations, _ = scan_bytes(fold(f"{'a ' * 20}{'b' * lead} {typed} and so on").encode(), typed)
         assert len(locations) == 1, lead
         assert not markers_in(fold(f"{'a ' * 20}{'b' * lead} {typed.replace('is', 'if')}").encode(), [typed])
+
+
+@pytest.mark.parametrize("inner", [gzip.compress, lambda data: data.decode().encode("utf-16")])
+def test_quoted_printable(marker, inner):
+    for lead in range(40):
+        body = binascii.b2a_qp(inner(b"." * lead + marker.encode()), istext=False)
+        assert markers_in(b"Subject: hello\n\n" + body, [marker]) == {marker}, lead
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, zlib.compress])
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_a_stream_in_a_pickle(marker, compress, protocol):
+    data = pickle.dumps({"undo": compress(f"{SENTENCE} {marker}".encode() * 3)}, protocol)
+    assert markers_in(data, [marker]) == {marker}
+
+
+def test_the_text_column_of_a_hex_dump():
+    marker = MarkerPool("seed").take()
+    for lead in range(16):
+        data = b"." * lead + marker.encode() + b" and more"
+        rows = [data[start : start + 16] for start in range(0, len(data), 16)]
+        dump = "".join(
+            f"{16 * n:08x}  {row.hex(' ', 1):47}  |{row.decode()}|\n" for n, row in enumerate(rows)
+        )
+        assert markers_in(dump.encode(), planted=[marker]) == {marker}, lead

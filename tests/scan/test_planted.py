@@ -61,6 +61,10 @@ STREAMS = {
     "busy log": each(lambda n, p: f"03:04:{n:02} DEBUG delta: {p}\n03:04:{n:02} INFO wrote {n} bytes"),
     "logfmt": each(lambda n, p: f'seq={n} delta="{p}" id={an_id()}'),
     "python": each(lambda n, p: f"got {chunk(p)!r}"),
+    "among other events": each(
+        lambda n, p: "\n".join(json.dumps({"type": t, "data": d}) for t, d in (("delta", p), ("draw", "ok")))
+    ),
+    "soft line breaks": each(lambda n, p: f"{p}="),
     "tabs": each(lambda n, p: f"{n}\t{an_id()}\t{p}"),
 }
 

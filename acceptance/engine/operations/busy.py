@@ -47,7 +47,9 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
     if phase != "stream":
         late.append(host.mark(session, "late_output" if phase == "tool" else "approved_output"))
         wait = f"touch {waits.name}; until [ -e {release.name} ]; do sleep 0.1; done; touch {ran_on.name}"
-        turn.steps.append(Shell(f"{wait}; {printing(late[1])}", guarded=phase == "approval"))
+        # The prompt's marker stands for the command too, which may be saved when it is cut short.
+        command = f": {turn.cue}; {wait}; {printing(late[1])}"
+        turn.steps.append(Shell(command, guarded=phase == "approval"))
     active = {"stream": gate.reached.is_set, "tool": waits.exists, "approval": conversation.awaits_approval}
     try:
         player.begin(conversation, turn)

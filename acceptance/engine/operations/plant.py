@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import Stalled
-from ...core.manifest import Session, run_path
+from ...core.manifest import MAIN, Session, run_path
 from ...core.operations import Plant, PlantControl, Scan
 from ...host.disk import digest
 from ...model.script import Shell, Spawn, Turn, printing
 from ..player import Player, perform
+from .provoke import call_tools
 
 # Twice this many short lines is past the point where the known products move output to a file.
 _FILLER = "seq 9000"
@@ -26,8 +27,18 @@ def _plant_control(operation: PlantControl, player: Player) -> None:
         leave_to_user(player, shared)
     host.sandbox.write(notes := host.sandbox.workspace / "notes.txt", "A file of the user's.\n")
     leave_to_user(player, notes)
+    # A delete can only be seen to destroy what a bystander has. Once in a run is enough.
+    full = host.name == MAIN and player.target.scripted
+    if full and "reasoning" in channels:
+        turn.reasoning = f"**Thinking** {host.mark(control, 'reasoning')}"
+    children = _spawn(player, control, turn, min(full, player.target.subagent_depth))
     _say_titled(player, control, turn)
     player.require_in_sandbox(control)
+    for child, its_turn in children:
+        with suppress(Stalled):
+            player.target.identify(child, its_turn)
+    if full and player.target.dialect.tools:
+        call_tools(player, control)
 
 
 @perform.register
@@ -98,7 +109,9 @@ def _spawn(player: Player, parent: Session, turn: Turn, depth: int) -> list[tupl
     if not depth:
         return []
     name = {"root": "child", "child": "grandchild"}.get(parent.name, f"{parent.name}-child")
-    child = player.host.new_session("probe" if parent.role == "probe" else "child", name, parent=parent)
+    child = player.host.new_session(
+        "child" if parent.role in ("root", "child") else "probe", name, parent=parent
+    )
     its_turn = player.new_turn(child)
     if "tool" in player.target.channels:
         its_turn.steps.append(Shell(printing(player.host.mark(child, "tool"))))

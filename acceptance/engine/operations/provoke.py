@@ -9,6 +9,7 @@ from ...core.events import Provoked
 from ...core.manifest import Session
 from ...core.operations import Close, Open, Preload, Provoke, Resume, Say, Scan
 from ...host.waiting import wait_until
+from ...model.script import Shell
 from ..player import Player, perform
 
 # A terminal in line mode takes 4,095 characters.
@@ -22,6 +23,9 @@ def _provoke(operation: Provoke, player: Player) -> None:
     for name, provoke in _PROVOCATIONS.items():
         player.host.record(Provoked(name=name, skip=provoke(player, player.session(operation.session))))
     player.target.build_index()
+    # A search may cache what it has read. It is for the control's text, so that the query is no residue.
+    with suppress(Unsupported):
+        player.target.search(player.host.control.markers["prompt"])
 
 
 def _long_prompt(player: Player, session: Session) -> Skip | None:
@@ -46,9 +50,15 @@ def _say_more(player: Player, session: Session, label: str, more: Callable[[str]
 
 
 def _tools(player: Player, session: Session) -> Skip | None:
-    host, tools = player.host, player.target.dialect.tools
-    if not tools:
+    if not player.target.dialect.tools:
         return player.target.capabilities.without("tools")
+    call_tools(player, session)
+    return None
+
+
+def call_tools(player: Player, session: Session) -> None:
+    """One turn with a call of each tool that the target names."""
+    host, tools = player.host, player.target.dialect.tools
     turn, file = player.new_turn(session, "tools"), host.sandbox.workspace / f"{session.name}-edited.txt"
     for number, tool in enumerate(tools, 1):
         turn.steps.append(tool.filled(marker=host.mark(session, f"tool_{number}"), file=str(file)))
@@ -61,6 +71,20 @@ def _tools(player: Player, session: Session) -> Skip | None:
     offered = host.model.requests_for(turn)[0].body
     if missing := [tool.name for tool in tools if f'"{tool.name}"' not in offered]:
         raise Stalled(f"The product offered the model no tool named {missing[0]}.")
+
+
+def _approved(player: Player, session: Session) -> Skip | None:
+    """Products remember the commands that the user has allowed."""
+    if not player.target.dialect.guarded:
+        return player.target.capabilities.without("approval")
+    conversation, turn = player.conversation(session.name), player.new_turn(session, "approved")
+    # Products ask only about a command that changes something.
+    turn.steps.append(Shell(f": {turn.cue}; touch {session.name}.approved", guarded=True))
+    player.begin(conversation, turn)
+    what = "an approval prompt"
+    wait_until(conversation.awaits_approval, what, player.host.timeout, screen=conversation.screen)
+    conversation.approve()
+    conversation.finish(turn)
     return None
 
 
@@ -132,6 +156,7 @@ _PROVOCATIONS = {
     "long_prompt": _long_prompt,
     "paste": _paste,
     "tools": _tools,
+    "approved": _approved,
     "compaction": _compaction,
     "failed_turn": _failed_turn,
     "resumed": _resumed,
