@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -59,6 +60,8 @@ def _run(trials: Sequence[Trial], variables: set[str], jobs: int) -> None:
     """Only the directories of runs that went wrong are kept."""
     folder = Path(tempfile.mkdtemp(prefix="wipecheck-selftest-"))
     kept = []
+    # A shell starts a background job with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with closing(run_trials(trials, folder, jobs, variables)) as ending:
             for count, trial in enumerate(ending, 1):

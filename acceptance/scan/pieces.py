@@ -110,7 +110,7 @@ def _fields(line: bytes) -> Iterator[tuple[Hashable, bytes]]:
     plain = line.removesuffix(b"\r")
     yield "line", plain.removesuffix(b"=")
     if not line.startswith(b'{"'):
-        yield "text of a hex dump", plain.removesuffix(b"|")[-16:].rpartition(b"  |")[2]
+        yield "text of a hex dump", plain.removesuffix(b"|")[-16:].lstrip(b" |")
         yield from _columns(line, b"")
     if b'\\"' in line:
         # JSON within a JSON string.

@@ -1,6 +1,7 @@
 """The forms that are known only by a hint, by trial or from outside a file's content."""
 
 import base64
+import binascii
 import csv
 import gzip
 import io

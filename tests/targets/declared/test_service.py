@@ -27,7 +27,16 @@ def test_a_service_gets_its_checks_and_the_faults_that_apply(run_toy, own_servic
     assert "unknown" not in outcome.statuses.values(), outcome.stdout
     # The toy takes no lock against a second process, and saves no intent before it asks.
     failed = {check for check, status in outcome.statuses.items() if status == "fail"}
-    assert failed == {"fault.stale_process", "fault.crash.reply"}
+    general = {
+        "remote.gone",
+        "local.gone",
+        "resume.refused",
+        "residue.live",
+        "model.forgotten",
+        "wire.forgotten",
+    }
+    assert failed == {"fault.stale_process", "fault.crash.reply", *general}
+    assert {finding["session"] for finding in outcome.report["findings"]} == {"fault-stale-process"}
     assert outcome.statuses["fault.reply_lost"] == outcome.statuses["fault.link.symbolic"] == "pass"
     assert {outcome.statuses[check] for check in ("delete.receipt", "delete.scope", "remote.gone")} == {
         "pass"
