@@ -37,6 +37,8 @@ class Matcher:
         """`markers` must be there in full. A run's `planted` ones count by either end, and in pieces."""
         self.markers = sorted({*markers, *planted})
         self.planted = planted
+        # Stretches of base64 and the like that hold nothing. The same hashes and paths come again and again.
+        self.clean_runs: set[bytes] = set()
         signs: list[tuple[Pattern, Spelling | Decoder]] = []
         for marker in self.markers:
             _check(marker)

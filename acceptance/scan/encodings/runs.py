@@ -46,6 +46,7 @@ _NEXT_LONG_RUN = re.compile(
 )
 _ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
 _LONGEST_ESCAPE = 64
+_MOST_REMEMBERED = 20_000
 
 
 def shortest_tried(layer_size: int) -> int:
@@ -95,6 +96,9 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
     start, end = reach(blob, offset, _BACKWARDS, 0), reach(blob, offset, _ONWARDS, blob.size)
     whole = [_unescaped(blob.read(start, end - start))] if end - start <= CHUNK else None
 
+    if whole and whole[0] in search.matcher.clean_runs:
+        return Reading(end, [], offset)
+
     def text() -> Iterable[bytes]:
         return whole or _unescaped_pieces(blob.chunks(start, end))
 
@@ -111,6 +115,10 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
         for shift in range(8):
             digits = (piece.translate(_BASE32_AS_DIGITS, _NOT_BASE32) for piece in text())
             notes += search.within_pieces("base32", _decoded(digits, shift, 8, _from_base32), brief=True)
+    # Within escapes, or with no room left to decode, a search can be cut short without a note.
+    is_clean = not notes and "unescaped" not in search.memo and search.allowance.left >= 0
+    if whole and is_clean and len(whole[0]) < LONG and len(search.matcher.clean_runs) < _MOST_REMEMBERED:
+        search.matcher.clean_runs.add(whole[0])
     # The line ends before a run are no part of it.
     head = blob.read(start, _LONGEST_ESCAPE)
     return Reading(end, notes, min(offset, start + len(head) - len(head.lstrip())))
