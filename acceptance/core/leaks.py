@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from .manifest import CASES_FOLDER
 from .report import ReportedFinding
@@ -50,5 +51,9 @@ def leaks(findings: Iterable[ReportedFinding]) -> list[Leak]:
 
 
 def _reading_order(finding: ReportedFinding) -> tuple[bool, str, str]:
-    location = re.sub(r"\d+", lambda number: number[0].zfill(20), finding.location)
-    return finding.path.startswith(f"{CASES_FOLDER}/"), finding.path, location
+    return finding.path.startswith(f"{CASES_FOLDER}/"), finding.path, _padded(finding.location)
+
+
+@cache
+def _padded(location: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), location)

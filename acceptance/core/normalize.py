@@ -57,6 +57,7 @@ class Normalizer:
         self._values = re.compile("|".join(map(re.escape, values)))
         self._random = " ".join([*manifest.markers(), *filter(UUID.fullmatch, keys)])
         self.path = cache(self._general)
+        self.command_line = cache(self._command_line)
 
     def finding(self, finding: Finding) -> tuple[str, str, str]:
         """Its path, location and channel."""
@@ -67,9 +68,9 @@ class Normalizer:
         return path, location, finding.channel
 
     def sentence(self, text: str) -> str:
-        return self._general(_POSITION.sub(r"\1 #", text))
+        return self.path(_POSITION.sub(r"\1 #", text))
 
-    def command_line(self, text: str) -> str:
+    def _command_line(self, text: str) -> str:
         """Only what the run made up gives way, so that the program can still be told."""
         return _PORT.sub("#", UUID.sub("#", self._values.sub("#", one_line(text))))
 
@@ -89,6 +90,7 @@ class Normalizer:
         )
 
 
+@cache
 def broadened(general: str, digits: int = 4) -> str:
     """The first release's general form, which had `#` for whatever might vary. For a path, `digits` is 2."""
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .host import Host
 
 _LONGEST_COMMAND_LINE = 1000
+# What is written there is not stored.
+_NO_FILES = ("/proc/", "/sys/", "/dev/pts/")
 
 
 class Confinement:
@@ -154,11 +156,9 @@ class Confinement:
 
     def _unseen_writes(self) -> list[str]:
         if view := self._view:
-            elsewhere = (p for p in self._written if p.parts[1:2] not in [("proc",), ("sys",)])
+            elsewhere = (p for p in self._written if not str(p).startswith(_NO_FILES))
             refused = sorted(str(path) for path in elsewhere if view.refused(path))
-            return [f"The view refused a write to {listed(refused)}, so its text was not seen."] * bool(
-                refused
-            )
+            return [f"The view refused a write to {listed(refused)}, so it was not seen."] if refused else []
         unseen = [
             f"The product had no view of its own ({self._no_view}), so its writes reached the real disk. "
             "Only the temp folders and the ends of the sandbox's links were searched; no other place was."

@@ -109,6 +109,11 @@ for place in ("{folder}/foreign/log", "/etc/{folder.name}"):
     assert f"a write to {folder}/foreign/log, so" in run.details["isolation.writes"]
 
 
+def test_a_terminal_that_has_closed_again_is_no_refused_write(play):
+    run = play({"leak": "import os; os.open(os.ttyname(os.openpty()[1]), os.O_RDWR)"})
+    assert run.statuses["isolation.writes"] == "pass"
+
+
 def test_sends_are_reported_with_their_address_and_reach_nothing(play, folder):
     with socket.socket(socket.AF_UNIX) as stream, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as log:
         stream.bind(f"{folder}/stream")

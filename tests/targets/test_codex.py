@@ -19,7 +19,7 @@ def test_it_reaches_a_verdict(run):
         **dict.fromkeys(["delete.receipt", "delete.scope", "delete.replay", "remote.gone"], "skip"),
         **dict.fromkeys(["wire.forgotten", "isolation.secrets"], "skip"),
         "fork.intact": "warn",
-        **dict.fromkeys(["residue.live", "residue.live.command"], "fail"),
+        **dict.fromkeys(["residue.live", "residue.live.command", "screen.forgotten"], "fail"),
         **dict.fromkeys(["residue.recoverable", "residue.recoverable.command"], "warn"),
     }, run.stdout
 

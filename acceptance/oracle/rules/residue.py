@@ -1,6 +1,7 @@
 """Deleted text is nowhere on disk."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from ...core.capabilities import Kept
 from ...core.events import Match, Scanned
@@ -13,12 +14,13 @@ from ..stored import retention_rule
 
 def text_is_off_the_disk(history: History) -> Iterator[Outcome]:
     sessions = history.derived(Sessions)
+    removed_by = cache(sessions.removed_by)
     for deletion in sessions.completed():
         found = (
             (scan, match)
             for scan in sessions.settled_scans(deletion)
             for match in scan.matches
-            if sessions.removed_by(match.marker, scan.line) is deletion
+            if removed_by(match.marker, scan.line) is deletion
         )
         for finding in _findings(history, found, history.capabilities.kept):
             yield leak(finding, deletion.checks(f"residue.{finding.kind}"))

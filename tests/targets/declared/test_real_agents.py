@@ -39,6 +39,8 @@ def test_gemini(run_real):
     assert failed - RACY == {"delete.lookalike", "local.gone", "model.forgotten", "residue.live", *by_way}
     assert "resembles a position deleted a session: Deleted session 2" in outcome.stdout
     assert "home/.gemini/tmp/workspace/logs.json" in paths
+    assert any(path.startswith("tmp/gemini-client-error-") for path in paths)
+    assert "Shown in the fresh terminal after the delete: root prompt." in outcome.stdout
 
 
 def test_opencode(run_real):

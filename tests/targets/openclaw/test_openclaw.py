@@ -21,8 +21,9 @@ EXPECTED = {
         *("control.intact", "fork.intact", "workspace.intact", "model.forgotten", "isolation.config"),
         *("family.compaction", "family.shared", "family.usage", "topic.unchanged", "incognito.clean"),
         *("delete.lookalike", "local.gone.reset", "fault.held.database", "fault.crash.store"),
+        "isolation.writes",
     ],
-    "warn": ["reset.kept", "residue.recoverable"],
+    "warn": ["reset.kept", "residue.recoverable", "isolation.network"],
     "fail": [
         *(f"{name}{way}" for name in ("local.gone", "resume.refused", "residue.live") for way in WAYS),
         *("incognito.attachment", "incognito.subagent"),
@@ -76,7 +77,8 @@ def test_of_the_roots_live_text_only_the_archives_and_their_index_are_tolerated(
     live = [f for f in run.report["findings"] if f["role"] == "root" and f["kind"] == "live"]
     assert {"prompt", "reply", "reasoning", "tool"} <= {f["channel"] for f in live if f["tolerated"]}
     leaks = {(f["channel"], f["path"].rpartition("/")[0]) for f in live if not f["tolerated"]}
-    assert {leak for leak in leaks if leak[1] != READ_CACHE} == {("attachment", f"{STATE}/media/inbound")}
+    assert {place for _, place in leaks} - {READ_CACHE} == {f"{STATE}/media/inbound", "tmp"}
+    assert {("attachment", f"{STATE}/media/inbound"), ("failed_turn", "tmp")} <= leaks
 
 
 def test_the_pause_comes_before_the_delete_and_no_process_outlives_the_run(run):
