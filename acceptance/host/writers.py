@@ -28,6 +28,9 @@ class Writers:
             self._known.pop(path, None)
         if note.kind != "remove":
             self._notes[path].append(note)
+        if note.kind == "write" and path.endswith("-wal"):
+            # A row is written to the WAL. Whoever moves it into the database later is not its author.
+            self._notes[path.removesuffix("-wal")].append(note)
 
     def begin_scan(self) -> None:
         self._scans = [self._scans[1], time.monotonic()]

@@ -18,7 +18,7 @@ def test_it_reaches_a_verdict(run):
     assert {id: status for id, status in run.statuses.items() if status != "pass"} == {
         **dict.fromkeys(["delete.receipt", "delete.scope", "delete.replay", "remote.gone"], "skip"),
         **dict.fromkeys(["wire.forgotten", "isolation.secrets"], "skip"),
-        "fork.intact": "warn",
+        **dict.fromkeys(["fork.intact", "isolation.network"], "warn"),
         **dict.fromkeys(["residue.live", "residue.live.command", "screen.forgotten"], "fail"),
         **dict.fromkeys(["residue.recoverable", "residue.recoverable.command"], "warn"),
     }, run.stdout
