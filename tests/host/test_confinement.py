@@ -165,6 +165,17 @@ server.sendto(TEXT.encode(), ("127.0.0.1", 4000))"""
     assert played(folder, {"talk": code}).statuses["isolation.network"] == "pass"
 
 
+def test_a_row_is_not_blamed_on_the_process_that_checkpoints_it(play):
+    connect = "import os, sqlite3; (db := sqlite3.connect('db', isolation_level=None))"
+    steps = {
+        "leak": f"""{connect}.execute('PRAGMA journal_mode = WAL')
+db.execute(f"CREATE TABLE t AS SELECT '{{TEXT}}'")
+os._exit(0)""",
+        "later": f"{connect}.execute('PRAGMA wal_checkpoint(TRUNCATE)')",
+    }
+    assert play(steps).findings["workspace/db"]["step"] == "leak"
+
+
 def test_a_finding_names_the_process_and_the_step_that_wrote_its_text(play):
     steps = {
         "begin": "for name in ('log', 'packed'): print('nothing so far', file=open(name, 'a'))",
