@@ -89,7 +89,11 @@ class RunDirectory:
         raise UsageError(f"{not_a_run}: it has no valid facts.json. Name the directory that a run made.")
 
     def save_manifest(self, manifest: Manifest) -> None:
-        self.write(self.facts.name, json.dumps(manifest.model_dump(mode="json"), indent=2) + "\n")
+        """A line for each field and each session. It is saved so often that `indent` would be too slow."""
+        fields = manifest.model_dump(mode="json")
+        sessions = ",\n    ".join(map(json.dumps, fields.pop("sessions")))
+        lines = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
+        self.write(self.facts.name, f'{{\n{lines}  "sessions": [\n    {sessions}\n  ]\n}}\n')
 
     def write(self, name: str, text: str) -> None:
         """Replace a file in one step. A link in its place is replaced, not followed."""

@@ -12,6 +12,7 @@ from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
 from .joined import Joined
 from .limits import KIB, MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
+from .notes import Note
 from .spellings import Spelling, spellings, variants
 
 Hit = tuple[int, Spelling | Decoder]
@@ -39,6 +40,8 @@ class Matcher:
         self.planted = planted
         # Stretches of base64 and the like that hold nothing. The same hashes and paths come again and again.
         self.clean_runs: set[bytes] = set()
+        # By its digest, what a database's value holds.
+        self.known_cells: dict[bytes, list[Note]] = {}
         signs: list[tuple[Pattern, Spelling | Decoder]] = []
         for marker in self.markers:
             _check(marker)

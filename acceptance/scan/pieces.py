@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from typing import NamedTuple
 
 from .blob import CHUNK, Blob
@@ -60,7 +60,7 @@ def in_records(matcher: Matcher, records: Sequence[bytes]) -> list[Rejoined]:
         return []
     fields: dict[Hashable, list[tuple[int, bytes]]] = defaultdict(list)
     for index, record in enumerate(records):
-        for line in filter(None, record.split(b"\n")):
+        for line in filterfalse(bytes.isdigit, filter(None, record.split(b"\n"))):
             for field, piece in (_remembered_fields if len(line) < 2 * KIB else _fields)(line):
                 fields[field].append((index, piece))
     pieces = [piece for field in fields.values() if len(field) > 1 for piece in (*field, (0, b"\0"))]

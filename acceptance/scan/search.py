@@ -27,6 +27,11 @@ class Search:
         self.memo = memo
         self._depth = 0
 
+    @property
+    def is_thorough(self) -> bool:
+        """Within escapes, or with no room left to decode, a search can be cut short without a note."""
+        return "unescaped" not in self.memo and self.allowance.left >= 0
+
     def layer(self, blob: Blob, *, brief: bool = False, hits: Iterable[Hit] | None = None) -> list[Note]:
         """Search the bytes. `brief` is for a mere value, where "line 1" would say nothing.
 

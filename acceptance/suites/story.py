@@ -127,6 +127,13 @@ def _planting(capabilities: Capabilities) -> Iterator[Case]:
             Close(name),
         ]
         yield Case("delete a session that has a fork", [*fork, *delete], story_checks("fork.intact"))
+    root: list[Operation] = [Stage("root_and_child_conversation"), Open("root", "root")]
+    title, rest = "open the root session", root
+    if capabilities.forks == "independent":
+        # The root is closed after its fork, and can start up again during the next case.
+        *forking, resume = forked("root", Fork("root", "fork"))
+        yield Case(title, [*root, *forking, Preload(("root",))])
+        title, rest = "go back to the root", [resume]
     if capabilities.frames:
         # A throwaway session comes first, since a default that deletes would take the root too early.
         name = "cancel"
@@ -135,8 +142,7 @@ def _planting(capabilities: Capabilities) -> Iterator[Case]:
         yield Case(
             "take the menu's default on a throwaway session", [*talk, *cancel], story_checks("menu.cancel")
         )
-    fork = forked("root", Fork("root", "fork")) if capabilities.forks == "independent" else []
-    yield Case("open the root session", [Stage("root_and_child_conversation"), Open("root", "root"), *fork])
+    yield Case(title, rest)
     yield Case("plant the root's markers", [Plant("root"), Stage("cancel_then_continue")])
     if capabilities.frames:
         yield Case(

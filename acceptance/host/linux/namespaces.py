@@ -6,7 +6,6 @@ import os
 import socket
 import struct
 import sys
-from pathlib import Path
 
 NEW_MOUNTS, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 0x1
@@ -29,15 +28,16 @@ def unshare(kind: int) -> None:
         libc("unshare", kind)
     except PermissionError:
         libc("unshare", kind | _NEW_USERS)
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
-        Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+        settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+        for name, text in settings.items():
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
 
 
 def join_mounts(pid: str) -> None:
     """See the files as that process does, from the same working folder."""
-    folder, users, mounts = Path.cwd(), Path(f"/proc/{pid}/ns/user"), os.open(f"/proc/{pid}/ns/mnt", 0)
-    if not users.samefile("/proc/self/ns/user"):
+    folder, users, mounts = os.getcwd(), f"/proc/{pid}/ns/user", os.open(f"/proc/{pid}/ns/mnt", 0)
+    if not os.path.samefile(users, "/proc/self/ns/user"):
         libc("setns", os.open(users, os.O_RDONLY), _NEW_USERS)
     libc("setns", mounts, NEW_MOUNTS)
     os.chdir(folder)

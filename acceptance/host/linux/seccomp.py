@@ -7,7 +7,6 @@ import os
 import socket
 import struct
 from contextlib import suppress
-from pathlib import Path
 
 from .namespaces import libc
 
@@ -122,28 +121,29 @@ class Call:
         if path.startswith(b"/"):
             return os.fsdecode(path)
         if folder is None or ctypes.c_int(folder).value < 0:
-            return f"{Path(f'/proc/{self.thread}/cwd').readlink()}/{os.fsdecode(path)}"
+            return f"{os.readlink(f'/proc/{self.thread}/cwd')}/{os.fsdecode(path)}"
         return f"{self.opened(folder)}/{os.fsdecode(path)}"
 
     def opened(self, descriptor: int) -> str:
         """What a descriptor stands for: a path, or a name such as `socket:[7]`."""
         try:
-            return os.readlink(f"/proc/{self.thread}/fd/{descriptor}")  # noqa: PTH115
+            return os.readlink(f"/proc/{self.thread}/fd/{descriptor}")
         except PermissionError:
             # A process that forbids core dumps has closed that folder.
             copy = self.borrow(descriptor)
             try:
-                return str(Path(f"/proc/self/fd/{copy}").readlink())
+                return os.readlink(f"/proc/self/fd/{copy}")
             finally:
                 os.close(copy)
 
     def borrow(self, descriptor: int) -> int:
         """A copy of one of its descriptors, which the caller closes."""
-        status = Path(f"/proc/{self.thread}/status").read_bytes()
+        with open(f"/proc/{self.thread}/status", "rb") as file:
+            status = file.read()
         return _borrow(int(status.partition(b"\nTgid:")[2].split()[0]), descriptor)
 
     def command_line(self) -> bytes:
-        with open(f"/proc/{self.thread}/cmdline", "rb", buffering=0) as file:  # noqa: PTH123
+        with open(f"/proc/{self.thread}/cmdline", "rb", buffering=0) as file:
             return file.read(4 * _LONGEST_PATH)
 
 

@@ -115,8 +115,7 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
         for shift in range(8):
             digits = (piece.translate(_BASE32_AS_DIGITS, _NOT_BASE32) for piece in text())
             notes += search.within_pieces("base32", _decoded(digits, shift, 8, _from_base32), brief=True)
-    # Within escapes, or with no room left to decode, a search can be cut short without a note.
-    is_clean = not notes and "unescaped" not in search.memo and search.allowance.left >= 0
+    is_clean = not notes and search.is_thorough
     if whole and is_clean and len(whole[0]) < LONG and len(search.matcher.clean_runs) < _MOST_REMEMBERED:
         search.matcher.clean_runs.add(whole[0])
     # The line ends before a run are no part of it.

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
+from hashlib import blake2b
 from itertools import chain, compress, count
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ _COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
 _COMPUTED_ON_READING = 2
 # So many rows of one batch are joined to the next, for a marker in pieces.
 _CARRIED_ROWS = 64
+_MOST_REMEMBERED = 20_000
 
 
 def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
@@ -101,7 +103,7 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
         for index in _worth_a_look(search, cells):
             row, column = divmod(index, len(columns) + 1)
             if column:
-                found = search.within(place(len(carried) + row, column), Blob(cells[index]), brief=True)
+                found = under(place(len(carried) + row, column), _in_cell(search, cells[index]))
                 notes.add(found)
                 in_pieces.update((note.subject, note.steps[0]) for note in found if pieces.STEP in note.steps)
         for column in range(1, len(columns) + 1) if search.matcher.planted else ():
@@ -110,6 +112,19 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
             for note, first, _ in pieces.in_records(search.matcher, values_of):
                 if (note.subject, place(first, column)) not in in_pieces:
                     notes.add(under(place(first, column), [note]))
+
+
+def _in_cell(search: "Search", cell: bytes) -> list[Note]:
+    """A run searches a growing table again and again, so it remembers what each value held."""
+    if not search.matcher.planted:
+        return search.within("", Blob(cell), brief=True)
+    known = search.matcher.known_cells
+    if (digest := blake2b(cell).digest()) in known:
+        return known[digest]
+    notes = search.within("", Blob(cell), brief=True)
+    if search.is_thorough and len(known) < _MOST_REMEMBERED and all(note.is_finding for note in notes):
+        known[digest] = notes
+    return notes
 
 
 def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
