@@ -1,5 +1,6 @@
 """Flags in, one call, exit status out. Whatever goes wrong ends here, as a sentence."""
 
+import gc
 import signal
 import sys
 from importlib import import_module
@@ -27,6 +28,8 @@ def main() -> None:
     if error := lost_output():
         _complain(f"Cannot write to standard output: {error.strerror}. Send it somewhere else.")
         status = status or ExitStatus.UNKNOWN
+    # Or Python would look through all that is left for garbage before it ends.
+    gc.freeze()
     sys.exit(int(status))
 
 

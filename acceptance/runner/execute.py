@@ -1,5 +1,6 @@
 """A run from start to finish: make the directory, play the plan, judge, report."""
 
+import gc
 import time
 from pathlib import Path
 
@@ -27,6 +28,8 @@ from .registry import load_target
 def execute(options: Options, path: Path | None) -> Report:
     """Call it once, in a process of its own: it seals that process's network and takes its signals."""
     started = time.monotonic()
+    # Scans make countless small objects and hardly a cycle.
+    gc.set_threshold(50_000)
     target = load_target(options)
     known = read_known(options.known)
     preflight(target, options)
