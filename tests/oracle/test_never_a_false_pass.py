@@ -5,6 +5,7 @@ import pytest
 from wipecheck.core.capabilities import Capabilities, Kept, Skip
 from wipecheck.core.events import (
     Answer,
+    AskedForUnknown,
     BusyEnded,
     DeleteAnswered,
     DeletePending,
@@ -28,7 +29,7 @@ from wipecheck.core.events import (
 from wipecheck.core.manifest import Session
 from wipecheck.core.options import Options
 from wipecheck.core.verdicts import Check, Passed, Violation, verdict
-from wipecheck.oracle.checks import STORY
+from wipecheck.oracle.checks import LOOKALIKE, STORY
 from wipecheck.oracle.stored import rule_covering_records
 
 ROOT = Session(role="root", name="root", ids=["r"], markers={"prompt": "p", "reply": "a"})
@@ -354,3 +355,15 @@ def test_a_retention_rule_that_covers_the_records_is_found(history_of, rule, cov
 )
 def test_the_worst_status_is_the_verdict(statuses, expected):
     assert verdict(statuses.split()) == expected
+
+
+@pytest.mark.parametrize(
+    ("kinds", "expected"), [(["undecided", "refused"], "pass"), (["undecided", "undecided"], "unknown")]
+)
+def test_made_up_ids_count_only_if_the_product_answered_one(status, kinds, expected):
+    spare = PROBE.model_copy(update={"check": LOOKALIKE.id})
+    events = [scan("mn", recorded=["probe"], whole=["probe"])]
+    for kind in kinds:
+        asked = AskedForUnknown(resembles="a position", answer=Answer(kind=kind, text="So."))
+        events += [asked, scan("mn", recorded=["probe"])]
+    assert status(LOOKALIKE.id, *events, checks=[LOOKALIKE], sessions=[spare]) == expected

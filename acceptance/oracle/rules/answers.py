@@ -60,6 +60,9 @@ def lookalikes_delete_nothing(history: History) -> Iterator[Outcome]:
     for session in sessions:
         if not any(on_record(history, scan, session) for scan in baselines(history, session)):
             yield Doubt(f"The {session.name} session's text had not been found in its records.")
+    # One id may be turned down for its form, in words that no target knows. Not so both.
+    if asked and all(event.answer.kind == "undecided" for event in asked):
+        yield Doubt(f"No clear answer, so the delete may never have been tried: {asked[-1].answer.text}")
     if asked:
         yield Passed(f"{counted(len(sessions), 'session')} came through {counted(len(asked), 'made-up id')}.")
 
