@@ -151,6 +151,10 @@ class Host:
         compile_ = partial(markers_in, b"", also, planted=self._run.markers.all)
         threading.Thread(target=compile_).start()
 
+    def use_idle_time(self) -> None:
+        while self._run.idle_work:
+            threading.Thread(target=self._run.idle_work.pop()).start()
+
     def strays(self) -> list[ScanFinding]:
         """This sandbox's text on the real disk, where the product has no view of its own."""
         return list(self.sandbox.confinement.strays(self._run.markers.all))

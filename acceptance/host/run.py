@@ -1,6 +1,7 @@
 """What the sandboxes of one run share: its directory, manifest, markers, secrets and log."""
 
 import threading
+from collections.abc import Callable
 
 from ..core.history import History, read_entries
 from ..core.manifest import Manifest
@@ -19,6 +20,8 @@ class Run:
         self.verifying = verifying
         # Whether programs are to be confined. Only then does something see to it that they end.
         self.isolating = False
+        # Done once, during the first long wait.
+        self.idle_work: list[Callable[[], object]] = []
         self.secrets = Secrets()
         self.markers = MarkerPool(manifest.seed, manifest.markers())
         log = None if verifying else directory.events

@@ -20,6 +20,7 @@ from ..host.waiting import waiting
 from ..oracle.build import build_report
 from ..oracle.known.file import read_known
 from ..report.files import report_files
+from ..report.page.render import load_templates
 from .planning import jobs_for, plan_of, player_for
 from .preflight import preflight
 from .registry import load_target
@@ -40,6 +41,7 @@ def execute(options: Options, path: Path | None) -> Report:
     with uninterrupted():
         directory = RunDirectory.create(path, target.name, manifest)
     run = Run(directory, manifest)
+    run.idle_work.append(load_templates)
     players = [player_for(run, name, its) for name, its in targets.items()]
     with isolated(run, offline=target.offline):
         play_all([(p, plan.sandboxes[p.host.name]) for p in players], jobs_for(target, options))

@@ -41,6 +41,7 @@ def _watch(operation: Watch, player: Player) -> None:
     seconds = min(player.target.watch_seconds, operation.at_most or player.target.watch_seconds)
     if player.host.name == MAIN and not operation.at_most:
         player.host.prepare_search(_deleted_ids(player))
+        player.host.use_idle_time()
     passed = time.monotonic() - player.last_delete.at if player.last_delete else seconds
     player.host.record(Watched(quiet=await_quiet(player, seconds - passed)))
 

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from ...core.capabilities import Skip
 from ...core.errors import Stalled, Unsupported
-from ...core.events import Provoked
+from ...core.events import Provoked, Scanned
 from ...core.manifest import Session
 from ...core.operations import Close, Open, Preload, Provoke, Resume, Say, Scan
 from ...host.waiting import wait_until
 from ...model.script import Shell
+from ...oracle.stored import seen_markers, stored_markers
 from ..player import Player, perform
 
 # A terminal in line mode takes 4,095 characters.
@@ -94,7 +95,8 @@ def _compaction(player: Player, session: Session) -> Skip | None:
     conversation, turn = player.conversation(session.name), player.new_turn(session, "compaction")
     model = player.host.model
     # It may rightly drop the first turns, which have to be seen on disk before that.
-    player.play([Scan(f"before the {session.name}'s compaction")])
+    if not _was_seen(player, session):
+        player.play([Scan(f"before the {session.name}'s compaction")])
     turn.usage = "huge"
     player.say(conversation, turn)
     earlier, commanded = len(model.received), False
@@ -108,6 +110,16 @@ def _compaction(player: Player, session: Session) -> Skip | None:
     player.say(conversation, following := player.new_turn(session, "compacted"))
     before, after = (len(model.requests_for(each)[-1].content) for each in (turn, following))
     return None if commanded or after < before else player.target.capabilities.without("compaction")
+
+
+def _was_seen(player: Player, session: Session) -> bool:
+    history = player.host.history()
+    scans = history.all(Scanned, sandbox=session.sandbox)
+    stored = {marker for scan in scans for marker in stored_markers(history, scan)}
+    earlier = {marker for channel, marker in session.markers.items() if not channel.startswith("compaction")}
+    return {session.markers["prompt"], session.markers["reply"]} <= stored and earlier <= seen_markers(
+        history
+    )
 
 
 def _failed_turn(player: Player, session: Session) -> Skip | None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from ...core.events import Frame
@@ -51,17 +53,31 @@ def as_overview(runs: Mapping[str, Report | None]) -> str:
     return _rendered("overview.html", str, runs=dict(sorted(runs.items())), causes=causes)
 
 
-def _rendered(template: str, redact: Callable[[str], str], **values: object) -> str:
-    def as_text(value: object) -> object:
-        return value if isinstance(value, Markup) else printable(redact(str(value)))
+def load_templates() -> None:
+    """Compiling them takes a noticeable part of a short run, which can do it while it waits."""
+    for name in _templates().list_templates():
+        _templates().get_template(name)
 
-    templates = Environment(
+
+def _rendered(template: str, redact: Callable[[str], str], **values: object) -> str:
+    return (
+        _templates().get_template(template).render(redact=redact, counted=counted, most=MOST_ROWS, **values)
+    )
+
+
+@pass_context
+def _as_text(context: Context, value: object) -> object:
+    return value if isinstance(value, Markup) else printable(context["redact"](str(value)))
+
+
+@cache
+def _templates() -> Environment:
+    return Environment(
         loader=PackageLoader("wipecheck.report.page"),
         autoescape=True,
-        finalize=as_text,
+        finalize=_as_text,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,
     )
-    return templates.get_template(template).render(counted=counted, most=MOST_ROWS, **values)

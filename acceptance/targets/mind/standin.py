@@ -2,7 +2,6 @@
 
 import compileall
 import os
-import secrets
 import sys
 from importlib.resources import files
 from pathlib import Path
@@ -21,9 +20,9 @@ def settings(run: Host) -> dict[str, str]:
     return {**passed, "MIND_STANDIN_USER_HOME": str(run.decoy)}
 
 
-def write_decoy(run: Host) -> Path:
+def write_decoy(run: Host, key: str) -> Path:
     """A user's configuration with a fake key, so that the real one is never opened."""
-    run.model.key = f"fake-key-{secrets.token_hex(16)}"
+    run.model.key = key
     provider = {
         "name": "Scripted",
         "kind": "openai_compatible",

@@ -69,6 +69,7 @@ class Mind(Target):
         )
         self.service = MindService()
         self.placeholder = f"placeholder-{secrets.token_hex(16)}"
+        self._fake_key = f"fake-key-{secrets.token_hex(16)}"
         self._own_service: standin.StandinService | None = None
         self._preloaded: dict[str, Terminal] = {}
         # The newest client of each session, by its name.
@@ -85,7 +86,7 @@ class Mind(Target):
     @cached_property
     def user(self) -> config.MindConfig:
         user = config.read_user_config(
-            standin.write_decoy(self.run) if self.scripted else config.user_config_path()
+            standin.write_decoy(self.run, self._fake_key) if self.scripted else config.user_config_path()
         )
         if self.options.route:
             user.provider["route"] = self.options.route
@@ -131,15 +132,18 @@ class Mind(Target):
 
     def prepare(self) -> None:
         run, service = self.run, self.service
-        run.secrets.add(self.user.key, "the provider key")
+        # The decoy needs the model, which is slow to load, so it comes once the proxy is starting.
+        key = self._fake_key if self.scripted else self.user.key
+        run.secrets.add(key, "the provider key")
         if self.offline:
             self._own_service = standin.StandinService(run, self.environment())
         # A cleanup goes back to the run's service, whatever the configuration says by then.
         earlier = run.noted("service")
         url = self._own_service.url if self._own_service else earlier or self._configured_service()
-        swaps = {self.placeholder: self.user.key} if self.user.key else {}
+        swaps = {self.placeholder: key} if key else {}
         service.run, service.api = run, Api(run, url, partial(cleanup.fetch_token, self))
         service.proxy = run.proxy(url, ProxySettings(DELETE_ROUTE, RECORDED_FIELDS, BORROWED_HEADERS, swaps))
+        user = self.user
         # These two start while the proxy does.
         version = run.sandbox.spawn([*self.command, "--version"], self.environment())
         self.start()
@@ -151,7 +155,7 @@ class Mind(Target):
             run.note(service=url, **described, **facts.about_the_client(self))
         self._version = version.wait_exit()
         isolated = config.isolated_config(
-            self.user, placeholder=self.placeholder, proxy=service.proxy.url, workspace=run.sandbox.workspace
+            user, placeholder=self.placeholder, proxy=service.proxy.url, workspace=run.sandbox.workspace
         )
         run.sandbox.write(Path(self.environment()["MIND_HOME"], "config.toml"), isolated)
 
