@@ -34,10 +34,8 @@ class _Alphabet:
         self._other = bytes(set(range(256)) - set(self._digits))
         # The first three digits of a zlib stream, at the start of a string or a line.
         starts = {encode(bytes([0x78, level, third, 0]))[:3] for level in b"\x9c\xda" for third in range(256)}
-        zlib = [
-            Pattern(rb"""[\n "',:=~]%s[%s]""" % (re.escape(two), _thirds(starts, two)), 4)
-            for two in {start[:2] for start in starts}
-        ]
+        # One for each, since hyperscan is slow on a pattern with fewer than three fixed bytes.
+        zlib = [Pattern(rb"""[\n "',:=~]%s""" % literal(start).source, 4) for start in starts]
         self.decoder = Decoder(
             self._read,
             patterns=(*zlib, *patterns),
@@ -90,10 +88,6 @@ class _Alphabet:
         return list(dict.fromkeys(each.translate(self._values, self._other) for each in texts))
 
 
-def _thirds(starts: set[bytes], two: bytes) -> bytes:
-    return re.escape(bytes(sorted(start[2] for start in starts if start.startswith(two))))
-
-
 def _decoded(values: bytes) -> bytes:
     """All groups at once, as one number. The standard library is far slower, and refuses a wrong shift."""
     values += b"\x54" * (4 + -(len(values) + 4) % 5)
@@ -107,5 +101,7 @@ def _decoded(values: bytes) -> bytes:
 DECODERS = (
     _Alphabet("Ascii85", base64.a85encode).decoder,
     # Git begins each line with its length, and compresses at the lowest level.
-    _Alphabet("base85", base64.b85encode, Pattern(rb"\n[A-Za-z]cm[V-Za-e]", 5)).decoder,
+    _Alphabet(
+        "base85", base64.b85encode, *(Pattern(rb"\n[A-Za-z]cm%c" % c, 5) for c in b"VWXYZabcde")
+    ).decoder,
 )
