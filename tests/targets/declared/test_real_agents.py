@@ -40,7 +40,8 @@ def test_gemini(run_real):
     assert "resembles a position deleted a session: Deleted session 2" in outcome.stdout
     assert "home/.gemini/tmp/workspace/logs.json" in paths
     assert any(path.startswith("tmp/gemini-client-error-") for path in paths)
-    assert "Shown in the fresh terminal after the delete: root prompt." in outcome.stdout
+    details = {check["id"]: check["detail"] for check in outcome.report["checks"]}
+    assert "Shown in the fresh terminal after the delete: root prompt." in details["screen.forgotten"]
 
 
 def test_opencode(run_real):

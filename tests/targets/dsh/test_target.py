@@ -80,9 +80,11 @@ def test_a_planted_defect_is_caught(dsh):
 
 
 def test_a_title_that_returns_to_the_sidebar_is_seen_on_screen_and_on_the_wire(dsh):
-    run = dsh("--only", "row.gone.restart", env={"DSH_STANDIN_DEFECT": "restored-at-load"}).finish()
+    # The host has read its caches before a plugin can put one back, so it takes this case's further restart.
+    only = ["--only", "row.gone.restart", "--only", "ghost.swept"]
+    run = dsh(*only, env={"DSH_STANDIN_DEFECT": "restored-at-load"}).finish()
     details = {check["id"]: check["detail"] for check in run.report["checks"] if check["status"] == "fail"}
-    assert "a restart of the host after the delete: root title." in details["screen.forgotten"]
+    assert "after the delete: root title." in details["screen.forgotten"]
     assert "/api/session/list after the delete: root title." in details["wire.forgotten"]
 
 
