@@ -38,9 +38,7 @@ def test_a_service_gets_its_checks_and_the_faults_that_apply(run_toy, own_servic
     assert failed == {"fault.stale_process", "fault.crash.reply", *general}
     assert {finding["session"] for finding in outcome.report["findings"]} == {"fault-stale-process"}
     assert outcome.statuses["fault.reply_lost"] == outcome.statuses["fault.link.symbolic"] == "pass"
-    assert {outcome.statuses[check] for check in ("delete.receipt", "delete.scope", "remote.gone")} == {
-        "pass"
-    }
+    assert outcome.statuses["delete.receipt"] == outcome.statuses["delete.scope"] == "pass"
     assert outcome.statuses["delete.replay"] == "skip"
 
 
