@@ -1,6 +1,7 @@
 """Draws the README's picture from a finished run: python docs/draw_console.py RUN_DIRECTORY"""
 
 import io
+import re
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -38,6 +39,8 @@ def excerpt(report: Report) -> str:
     table, _coverage, _remarks, *rest = (
         any_spelling(directory).sub("run", output.getvalue()).strip().split("\n\n")
     )
+    # The folder that a program was installed in is this machine's.
+    rest = [re.sub(r"(?<=Written by )( *)/\S*/", r"\1", part) for part in rest]
     verdict = rest[-1].splitlines()[-3:-1]
     cause = [rest[0], "…"] if report.troubles else []
     return "\n\n".join([f"$ {report.command}\n{report.title}", table, *cause, "\n".join(verdict)])

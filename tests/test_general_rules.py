@@ -100,11 +100,13 @@ def run(wipecheck, tmp_path):
 
 
 @pytest.mark.parametrize("defect", ["text-unpacked-at-exit", "text-unpacked-at-start"])
+@pytest.mark.slow
 def test_text_that_comes_back_after_the_watch_fails_though_the_target_cannot_stop(run, defect):
     outcome = run(defect)
     assert (outcome.status, outcome.statuses["residue.live"]) == (1, "fail"), outcome.stdout
 
 
+@pytest.mark.slow
 def test_a_clean_agent_passes_though_the_target_cannot_stop(run):
     outcome = run("")
     assert (outcome.status, outcome.statuses["residue.live"]) == (0, "pass"), outcome.stdout

@@ -62,6 +62,7 @@ def test_a_directory_of_someone_elses_is_left_alone(wipecheck, tmp_path, mode):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["facts.json", "sandbox"]
 
 
+@pytest.mark.slow
 def test_a_dying_entrypoint_is_unknown_and_shows_its_last_screen(wipecheck, tmp_path):
     run = wipecheck(*program(tmp_path, "echo This platform is not supported; exit 1"))
     assert (run.status, run.report["verdict"]) == (3, "unknown")
@@ -73,6 +74,7 @@ def test_a_dying_entrypoint_is_unknown_and_shows_its_last_screen(wipecheck, tmp_
     assert wipecheck("--directory", run.directory, "--cleanup").status == 0
 
 
+@pytest.mark.slow
 def test_a_screen_that_never_comes_is_unknown_and_shows_the_one_that_did(wipecheck, tmp_path):
     run = wipecheck(*program(tmp_path, "echo Please sign in; read _"), "--timeout", 3)
     assert run.status == 3
@@ -92,6 +94,7 @@ def test_a_detached_process_does_not_outlive_the_run(wipecheck, tmp_path, how):
     assert wait_until(lambda: gone(started), "every process to end", 60)
 
 
+@pytest.mark.slow
 def test_cleanup_after_a_kill_in_mid_turn_restarts_the_stand_in_service(wipecheck, tmp_path):
     running = wipecheck.start("--directory", tmp_path / "run", "--pause-before-delete")
     running.wait(lambda: '"role": "probe"' in read(tmp_path / "run" / "facts.json"), "a probe")
