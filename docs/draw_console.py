@@ -40,7 +40,7 @@ def excerpt(report: Report) -> str:
         any_spelling(directory).sub("run", output.getvalue()).strip().split("\n\n")
     )
     # The folder that a program was installed in is this machine's.
-    rest = [re.sub(r"(?<=Written by )( *)/\S*/", r"\1", part) for part in rest]
+    rest = [re.sub(r"(?<=Written by: )/\S*/", "", part) for part in rest]
     verdict = rest[-1].splitlines()[-3:-1]
     cause = [rest[0], "…"] if report.troubles else []
     return "\n\n".join([f"$ {report.command}\n{report.title}", table, *cause, "\n".join(verdict)])
