@@ -34,9 +34,7 @@ def _plant_control(operation: PlantControl, player: Player) -> None:
     children = _spawn(player, control, turn, min(full, player.target.subagent_depth))
     _say_titled(player, control, turn)
     player.require_in_sandbox(control)
-    for child, its_turn in children:
-        with suppress(Stalled):
-            player.target.identify(child, its_turn)
+    _identify(player, children)
     if full and player.target.dialect.tools:
         call_tools(player, control)
 
@@ -56,10 +54,7 @@ def _plant(operation: Plant, player: Player) -> None:
             _attachment(player, f"{session.name}-upload", host.mark(session, "attachment"))
         )
     _say_titled(player, session, turn)
-    for child, its_turn in children:
-        # A real model may not comply. The checks that need the child then say so.
-        with suppress(Stalled):
-            player.target.identify(child, its_turn)
+    _identify(player, children)
     if turn.attachments:
         turn.attachments[-1].unlink(missing_ok=True)
     if (result := host.sandbox.workspace / f"{session.name}-result.txt").exists():
@@ -117,6 +112,13 @@ def _spawn(player: Player, parent: Session, turn: Turn, depth: int) -> list[tupl
         its_turn.steps.append(Shell(printing(player.host.mark(child, "tool"))))
     turn.steps.append(Spawn(its_turn))
     return [(child, its_turn), *_spawn(player, child, its_turn, depth - 1)]
+
+
+def _identify(player: Player, children: list[tuple[Session, Turn]]) -> None:
+    for child, its_turn in children:
+        # A real model may not comply. The checks that need the child then say so.
+        with suppress(Stalled):
+            player.target.identify(child, its_turn)
 
 
 def _attachment(player: Player, stem: str, marker: str) -> Path:
