@@ -96,10 +96,10 @@ def _finish(operation: Finish, player: Player) -> None:
         player.play([Recover(name, name if is_open else f"{name}-finisher")])
     elif not session.deleted and player.records([session]):
         player.play([Close(name), *[Resume(name)] * (target.delete_ways[0] != BY_ID)])
-        if name in player.conversations:
-            player.play([Delete(name)])
-        elif BY_ID in target.delete_ways:
-            player.play([Delete(name, BY_ID)])
+        is_open = name in player.conversations
+        # A product may finish the delete by itself when it starts.
+        if player.records([session]) and (is_open or BY_ID in target.delete_ways):
+            player.play([Delete(name) if is_open else Delete(name, BY_ID)])
     player.play([Inspect(name, "end"), Kill(name), Kill(f"{name}-finisher")])
 
 
