@@ -3,7 +3,7 @@
 import errno
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -14,15 +14,19 @@ _NONE_TO_READ = {errno.ENOENT, errno.ENOTDIR, errno.ENOTSUP, errno.ENOSYS, errno
 
 _names: Callable[[str], list[str]]
 _value: Callable[[str, str], bytes]
+# Of an open file. It saves looking the path up again.
+attribute_names: Callable[[int], Sequence[str]]
 if sys.platform == "darwin":
     import xattr
 
     _NONE_TO_READ.add(errno.ENOATTR)
     _names, _value = partial(xattr.listxattr, symlink=True), partial(xattr.getxattr, symlink=True)
+    attribute_names = xattr.listxattr
 elif hasattr(os, "listxattr"):
     _names, _value = partial(os.listxattr, follow_symlinks=False), partial(os.getxattr, follow_symlinks=False)
+    attribute_names = os.listxattr
 else:
-    _names, _value = lambda _: [], lambda _, __: b""
+    _names, _value, attribute_names = lambda _: [], lambda _, __: b"", lambda _: []
 
 
 def attributes_of(path: str) -> dict[str, bytes]:

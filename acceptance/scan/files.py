@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .attributes import attributes_of
+from .attributes import attribute_names, attributes_of
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .cache import search_unless_known
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, WAL, page_size_of
@@ -45,9 +45,9 @@ class FileSearcher:
 
     def search_files(self, paths: Sequence[str]) -> ScanResult:
         result = ScanResult()
-        for path in paths:
-            self.search_attributes(result, path)
         for path, matched in self._worth_a_look(paths):
+            if not matched:
+                self.search_attributes(result, path)
             if path.endswith((WAL, JOURNAL)) and self._goes_with_database(path):
                 continue
             try:
@@ -162,10 +162,12 @@ def _has_damage(notes: list[Note]) -> bool:
 
 
 def _read_if_small(path: str) -> bytes | None:
-    """None also for a file that cannot be read, which its own search will report."""
+    """None also for a file that has extended attributes or cannot be read, which needs its own search."""
     try:
         descriptor = os.open(path, READ_ONLY)
         try:
+            if attribute_names(descriptor):
+                return None
             head = os.read(descriptor, SMALL_FILE)
         finally:
             os.close(descriptor)
