@@ -41,6 +41,16 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=Tru
 @click.option("--route", metavar="ROUTE", help="The provider route to use instead of the configured one.")
 @click.option("--exit-summary", is_flag=True, help="Also check what Mind prints when it exits.")
 @click.option("--faults", is_flag=True, help="Also break the delete on purpose.")
+@click.option("--crashes", is_flag=True, help="Also kill the delete, and fail it, at each of its writes.")
+@click.option("--upgrade-from", metavar="COMMAND", help="Also delete sessions that this older release wrote.")
+@click.option(
+    "--explore",
+    type=click.FloatRange(1, 86400),
+    metavar="SECONDS",
+    help="Also play generated histories for this long.",
+)
+@click.option("--seed", type=click.IntRange(0), metavar="N", help="With --explore: draw the same histories.")
+@click.option("--replay", type=_FILE, help="Play a counterexample.json, and nothing else.")
 @click.option("--pause-before-delete", is_flag=True, help="Wait for DIR/continue-delete before the delete.")
 @click.option("--strict", is_flag=True, help="Fail on recoverable text, and on text that is kept by design.")
 @click.option("--known", type=_FILE, help="Accepted findings and failures, which become warnings.")
@@ -99,8 +109,9 @@ def _existing_run(directory: Path | None, mode: str, *allowed: str) -> Path:
 
 
 def options_from(flags: dict[str, Any]) -> Options:
-    entrypoint = flags.pop("entrypoint")
-    options = Options(**flags, entrypoint=[] if entrypoint is None else parse_entrypoint(entrypoint))
+    for name, flag in (("entrypoint", "--entrypoint"), ("upgrade_from", "--upgrade-from")):
+        flags[name] = [] if flags[name] is None else parse_entrypoint(flags[name], flag)
+    options = Options(**flags)
     if options.target.lower().endswith(".toml"):
         options.target = str(Path(options.target).absolute())
     if options.plugin and Path(options.plugin).exists():

@@ -23,3 +23,8 @@ class Options(BaseModel):
     only: list[str] = []
     require: list[str] = []
     jobs: int | None = None
+    crashes: bool = False
+    upgrade_from: list[str] = []
+    explore: float | None = None
+    seed: int | None = None
+    replay: Path | None = None

@@ -8,13 +8,13 @@ from pathlib import Path
 from ..core.errors import UsageError
 
 
-def parse_entrypoint(text: str) -> list[str]:
+def parse_entrypoint(text: str, flag: str = "--entrypoint") -> list[str]:
     try:
         words = [os.path.expanduser(word) for word in shlex.split(text)]  # noqa: PTH111
     except ValueError as error:
-        raise UsageError(f"Cannot read --entrypoint: {error}. Quote it as you would in a shell.") from None
+        raise UsageError(f"Cannot read {flag}: {error}. Quote it as you would in a shell.") from None
     if not words:
-        raise UsageError("--entrypoint is empty. Give the command that starts the product.")
+        raise UsageError(f"{flag} is empty. Give the command that starts the product.")
     program = find_program(words[0])
     if program is None:
         raise UsageError(

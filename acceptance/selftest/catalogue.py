@@ -14,7 +14,7 @@ from ..core.errors import UsageError, WipecheckError
 from ..core.options import Options
 from ..runner.registry import load_target
 
-RunKind = Literal["deletion", "exit-summary", "faults"]
+RunKind = Literal["deletion", "exit-summary", "faults", "crashes", "explore", "upgrade"]
 
 
 class Defect(BaseModel):
@@ -55,8 +55,8 @@ _DEFECTS = TypeAdapter(list[Defect])
 
 
 def all_defects() -> list[Defect]:
-    catalogues = [folder / "defects" / "catalogue.json" for folder in files("wipecheck.fixtures").iterdir()]
-    texts = [_ask_the_mind_standin(), *(path.read_text("utf-8") for path in catalogues if path.is_file())]
+    catalogues = sorted(Path(str(files("wipecheck.fixtures"))).glob("*/defects/*.json"))
+    texts = [_ask_the_mind_standin(), *(path.read_text("utf-8") for path in catalogues)]
     return [defect for text in texts for defect in _DEFECTS.validate_json(text)]
 
 

@@ -19,6 +19,8 @@ _FLAGS: dict[RunKind, list[str]] = {
     "deletion": [],
     "exit-summary": ["--exit-summary"],
     "faults": ["--faults"],
+    "crashes": ["--crashes"],
+    "explore": ["--explore=240", "--seed=1"],
 }
 
 
