@@ -13,8 +13,10 @@ from .core.errors import ExitStatus, WipecheckError, sentence_for
 from .core.output import echo, lost_output, protect_streams
 from .core.text import log_lines
 
-SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets")
-_STARTING_PRODUCTS = ("selftest", "targets")
+SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets", "try")
+_STARTING_PRODUCTS = ("selftest", "targets", "try")
+# Each other command has a module of its own name.
+_MODULES = {"": "run", "try": "tryout"}
 
 
 def main() -> None:
@@ -59,7 +61,7 @@ def _invoke(arguments: list[str]) -> int:
         refuse_windows()
     # Late, so that `scan` starts without the harness.
     with loading():
-        command: click.Command = import_module(f".commands.{name or 'run'}", __package__).command
+        command: click.Command = import_module(f".commands.{_MODULES.get(name, name)}", __package__).command
     # Not `command.main`, which turns any broken pipe into status 1.
     with command.make_context(f"wipecheck {name}".strip(), arguments) as context:
         return int(command.invoke(context))

@@ -26,5 +26,5 @@ def command(file: Path) -> int:
         raise UsageError(f"{file} exists already, and was left as it is. Name another file.") from None
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Name another place.") from None
-    echo(f"Wrote {file}. Edit it, then run: wipecheck --target {shlex.quote(str(file))}")
+    echo(f"Wrote {file}. Edit it, then try it: wipecheck try {shlex.quote(str(file))}")
     return ExitStatus.PASSED

@@ -12,6 +12,8 @@ from ..core.options import Options
 from ..core.output import echo
 from ..core.text import one_line
 from ..drivers.base import Target, version_in
+from ..drivers.target_file.program import namesake
+from ..drivers.target_file.target import TargetFile
 from ..host.linux.namespaces import seal_network
 from ..host.process import Process
 from ..runner.registry import load_target, target_names
@@ -45,6 +47,8 @@ def _row(name: str, target: Target) -> tuple[str, ...]:
         version, installed = _version(target), "stand-in" if target.standin else "yes"
     except UsageError:
         version, installed = "", "no"
+    if isinstance(target, TargetFile) and namesake(target, version):
+        installed = "namesake"
     cells = (name, installed, version, target.tested_version, target.install)
     return tuple(one_line(cell) or "-" for cell in cells)
 

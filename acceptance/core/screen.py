@@ -1,13 +1,15 @@
 """A pyte screen with what real agents need and pyte lacks: scrollback, scrolling, the alternate screen."""
 
 import re
+import unicodedata
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
 import pyte
-from pyte.screens import Char
+from pyte.screens import Char, wcwidth
 
 from .escapes import Splitter
 
@@ -31,12 +33,21 @@ def _cell(style: Char, character: str) -> Char:
     return style._replace(data=character)
 
 
+@lru_cache(maxsize=4096)
+def _is_drawn(character: str) -> bool:
+    """At any other, such as a variation selector or a joiner, pyte drops the rest of the text."""
+    return wcwidth(character) > 0 or bool(unicodedata.combining(character))
+
+
 class Screen(pyte.Screen):
     def __init__(self, rows: int, columns: int, answer: Callable[[str], None] = lambda _: None) -> None:
         self.scrollback: deque[str] = deque(maxlen=SCROLLBACK_LINES)
         self._main: tuple[dict[int, dict[int, Char]], int, int] | None = None
         # Every wait reads the rows, far more often than they change.
         self._rows: list[str] = []
+        self._erased: deque[str] = deque(maxlen=SCROLLBACK_LINES)
+        # How many rows with text have been erased so far.
+        self.erasures = 0
         super().__init__(columns, rows)
         # The last state that the program reported with OSC 7501, such as "state=idle".
         self.status = ""
@@ -69,6 +80,23 @@ class Screen(pyte.Screen):
         self._rows = self._rows or [self._row(self.buffer[row]) for row in range(self.lines)]
         return list(self._rows)
 
+    def erased_since(self, erasures: int) -> list[str]:
+        """What the rows held that were erased after this many. A notice may be gone before anyone looks."""
+        return list(islice(reversed(self._erased), self.erasures - erasures))[::-1]
+
+    def erase_in_line(self, how: int = 0, private: bool = False) -> None:
+        self._remember([self.cursor.y])
+        super().erase_in_line(how, private)
+
+    def erase_in_display(self, how: int = 0, *args: object, **kwargs: object) -> None:
+        row = self.cursor.y
+        self._remember(range(row if how == 0 else 0, row + 1 if how == 1 else self.lines))
+        super().erase_in_display(how, *args, **kwargs)
+
+    def reset(self) -> None:
+        self._remember(sorted(self.buffer))
+        super().reset()
+
     def write_process_input(self, data: str) -> None:
         self._answer(data)
 
@@ -76,7 +104,7 @@ class Screen(pyte.Screen):
         """pyte spends most of its time here, so plain text that fits its row goes in at once."""
         x, end, style = self.cursor.x, self.cursor.x + len(data), self.cursor.attrs
         if end > self.columns or pyte.modes.IRM in self.mode or not _NARROW.fullmatch(data):
-            super().draw(data)
+            super().draw("".join(filter(_is_drawn, data)))
             return
         cells = {character: _cell(style, character) for character in set(data)}
         self.buffer[self.cursor.y].update(enumerate(map(cells.__getitem__, data), x))
@@ -92,6 +120,11 @@ class Screen(pyte.Screen):
         width = min(max(cells, default=-1) + 1, self.columns)
         return "".join([cells[column].data for column in range(width)]).rstrip()
 
+    def _remember(self, rows: Iterable[int]) -> None:
+        for text in filter(None, (self._row(self.buffer[row]) for row in rows)):
+            self._erased.append(text)
+            self.erasures += 1
+
     def _scroll(self, count: int, *, up: bool) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
         row, self.cursor.y = self.cursor.y, bottom if up else top
@@ -100,6 +133,7 @@ class Screen(pyte.Screen):
         self.cursor.y = row
 
     def _switch(self, *, alternate: bool) -> None:
+        self._remember(range(self.lines))
         if alternate and self._main is None:
             self._main = (
                 {row: dict(cells) for row, cells in self.buffer.items()},

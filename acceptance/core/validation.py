@@ -3,13 +3,22 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -20,7 +29,9 @@ KeyPath = tuple[str | int, ...]
 # Where it is, and what to do about it.
 Mistake = tuple[KeyPath, str]
 
-_MOST_MISTAKES = 10
+_MOST_MISTAKES = 50
+# The context of a second reading, which leaves out what is wrong so that the rest can still be compared.
+_SOUND_PART = "sound part"
 _TAG = re.compile(r"--line-(\d+)")
 _PROBLEMS = {
     "string_type": "It has to be text. Put it in quotes.",
@@ -42,6 +53,25 @@ class TomlTable(BaseModel):
         """Of a whole file: the mistakes that lie between keys rather than in one."""
         yield from ()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any, info: ValidationInfo) -> Any:
+        if info.context != _SOUND_PART:
+            return table
+        given, fields = table if isinstance(table, dict) else {}, _fields(cls)
+        return {key: given.get(key) for key, field in fields.items() if key in given or field.is_required()}
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _sound_value(cls, value: Any, validate: Callable[[Any], Any], info: ValidationInfo) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            if info.context != _SOUND_PART:
+                raise
+            field = cls.model_fields[info.field_name or ""]
+            return field.get_default() if not field.is_required() else "" if field.annotation is str else {}
+
 
 Schema = TypeVar("Schema", bound=TomlTable)
 
@@ -59,19 +89,29 @@ NOT_BLANK = shaped(r"(?s)\s*\S.*", "some text")
 
 
 def validated(schema: type[Schema], path: Path, text: str, if_missing: str) -> Schema:
+    content = parse_toml(path, text)
     try:
-        document = schema.model_validate(parse_toml(path, text))
-        if not (mistakes := list(document.contradictions())[:_MOST_MISTAKES]):
+        document = schema.model_validate(content)
+        if not (mistakes := list(document.contradictions())):
             return document
     except ValidationError as invalid:
         # A misspelt key also makes the right one missing, so the misspelling comes first.
         errors = sorted(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        mistakes = [_explain(error, dict(_tables(schema)), if_missing) for error in errors[:_MOST_MISTAKES]]
+        tables = dict(_tables(schema))
+        mistakes = [_explain(error, tables, if_missing) for error in errors[: _MOST_MISTAKES + 1]]
+        further = schema.model_validate(content, context=_SOUND_PART).contradictions()
+        mistakes += [each for each in further if not any(_may_cause(where, each) for where, _ in mistakes)]
+    mistakes, more = mistakes[:_MOST_MISTAKES], ["There are more."] * (len(mistakes) > _MOST_MISTAKES)
     lines, messages = line_numbers(text, {key for where, _ in mistakes for key in _keys(where)}), []
     for where, problem in mistakes:
-        line = next(filter(None, (lines.get(where[:depth]) for depth in range(len(where), 0, -1))), None)
+        line = _nearest(lines, where)
         messages.append(f"{path}{f', line {line}' if line else ''}: {'.'.join(_keys(where))}: {problem}")
-    raise UsageError("\n".join(messages))
+    raise UsageError("\n".join([*messages, *more]))
+
+
+def line_of(text: str, where: KeyPath) -> int | None:
+    """The line of this key or, where it is left out, of its table."""
+    return _nearest(line_numbers(text, _keys(where)), where)
 
 
 def line_numbers(text: str, keys: Collection[str]) -> dict[KeyPath, int]:
@@ -95,13 +135,32 @@ def line_numbers(text: str, keys: Collection[str]) -> dict[KeyPath, int]:
     return lines
 
 
+def _nearest(lines: dict[KeyPath, int], where: KeyPath) -> int | None:
+    return next(filter(None, (lines.get(where[:depth]) for depth in range(len(where), 0, -1))), None)
+
+
+def _may_cause(wrong: KeyPath, contradiction: Mistake) -> bool:
+    """A key that was left out may be missed in its own table, and by a rule that speaks of its section."""
+    (where, problem), table = (
+        contradiction,
+        wrong[: max(n for n, key in enumerate(wrong) if isinstance(key, str))],
+    )
+    if where[: len(table or wrong[:1])] == (table or wrong[:1]) or wrong[: len(where)] == where:
+        return True
+    return bool(get_close_matches(str(wrong[0]).lower(), re.findall(r"\w+", problem), cutoff=0.65))
+
+
+def _fields(table: type[TomlTable]) -> dict[str, FieldInfo]:
+    return {field.alias or key: field for key, field in table.model_fields.items()}
+
+
 def _keys(where: KeyPath) -> list[str]:
     return [key for key in where if isinstance(key, str)]
 
 
 def _tables(table: type[TomlTable], name: str = "") -> Iterator[tuple[str, dict[str, FieldInfo]]]:
     """Each table's dotted name with its keys. A star stands for a name that the user chooses."""
-    yield name, (fields := {field.alias or key: field for key, field in table.model_fields.items()})
+    yield name, (fields := _fields(table))
     for key, field in fields.items():
         for inner in (field.annotation, *get_args(field.annotation)):
             if isinstance(inner, type) and issubclass(inner, TomlTable):

@@ -1,7 +1,10 @@
 """What every conversation in a terminal has in common."""
 
+from collections.abc import Callable
+
 from ..core.manifest import Session
 from ..host.terminal import Terminal
+from ..host.waiting import Found, wait_until
 from ..model.script import Turn
 from .base import Conversation
 
@@ -30,3 +33,12 @@ class TerminalConversation(Conversation):
 
     def kill(self) -> None:
         self.terminal.kill()
+
+
+def wait_in(
+    conversation: Conversation, condition: Callable[[], Found | None], what: str, timeout: float
+) -> Found:
+    """Wait for something that the conversation has to do. Where its program has ended, it never will."""
+    if isinstance(conversation, TerminalConversation):
+        return conversation.terminal.wait(condition, what, timeout)
+    return wait_until(condition, what, timeout, screen=conversation.screen)

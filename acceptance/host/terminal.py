@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import select
 import termios
 import threading
@@ -28,6 +29,13 @@ MAX_OUTPUT = 64 * 1024 * 1024
 _BRACKETED_PASTE = 2004 << 5
 # A longer text may be shown as a placeholder, or only in part.
 _LONGEST_ECHO = 1000
+# How the usual argument parsers turn down a flag. One that only warns may still be starting.
+_REJECTION = re.compile(
+    r"^(?!.*(?:warn|ignor|deprecat)).*?(?:(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|no such) "
+    r"(?:option|argument|flag|switch)s?|flag provided but not defined)\b(.*)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUIET_AFTER_REJECTION = 3.0
 
 
 class Terminal:
@@ -61,6 +69,7 @@ class Terminal:
         self._lock = threading.RLock()
         self._last_output = time.monotonic()
         self._received = 0
+        self._flags = [word.partition("=")[0] for word in command[1:] if re.match(r"--?\w", word)]
         self._on_end = on_end
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -109,6 +118,21 @@ class Terminal:
     @property
     def takes_pastes(self) -> bool:
         return _BRACKETED_PASTE in self._screen.mode
+
+    @property
+    def erasures(self) -> int:
+        return self._screen.erasures
+
+    @property
+    def rejected_flag(self) -> str:
+        """A flag of its command that it has complained of, before anything was typed."""
+        complaints = "" if self.typed else " ".join(_REJECTION.findall(self.text))
+        named = {word.lstrip("-") for word in re.findall(r"[\w-]+", complaints)}
+        return next((flag for flag in reversed(self._flags) if flag.lstrip("-") in named), "")
+
+    def erased_since(self, erasures: int) -> str:
+        with self._lock:
+            return "\n".join(self._screen.erased_since(erasures))
 
     def cell(self, row: int, column: int) -> Char:
         with self._lock:
@@ -168,20 +192,31 @@ class Terminal:
         self.type(key)
         poll(lambda: self._received > before and self._is_quiet(0.01), timeout)
 
-    def wait(self, condition: Callable[[], Found | None], what: str, timeout: float | None = None) -> Found:
-        """Gives up at once when the program has ended and the condition still does not hold."""
+    def wait(
+        self,
+        condition: Callable[[], Found | None],
+        what: str,
+        timeout: float | None = None,
+        interval: float = 0.02,
+    ) -> Found:
+        """Gives up at once when the program has ended, or hangs after rejecting a flag."""
 
         def held() -> Found | None:
             status = self.exit_status
-            if not (found := condition()) and status is not None:
+            if found := condition():
+                return found
+            if status is not None:
                 why = f" It printed more than {MAX_OUTPUT >> 20} MiB." if self._received > MAX_OUTPUT else ""
+                why += f" It rejected {flag}." if (flag := self.rejected_flag) else ""
                 raise Stalled(
                     f"The program ended with status {status} while wipecheck waited for {what}.{why}",
                     self.screen,
                 )
-            return found
+            if self._is_quiet(_QUIET_AFTER_REJECTION) and (flag := self.rejected_flag):
+                raise Stalled(f"The program rejected {flag} while wipecheck waited for {what}.", self.screen)
+            return None
 
-        return wait_until(held, what, timeout or self.timeout, screen=lambda: self.screen)
+        return wait_until(held, what, timeout or self.timeout, screen=lambda: self.screen, interval=interval)
 
     def wait_for(self, text: str) -> None:
         self.wait(lambda: self.shows(text), f'"{text}" on the screen')

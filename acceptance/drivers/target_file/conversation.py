@@ -8,7 +8,6 @@ from ...core.events import Answer
 from ...core.manifest import Session, control_name
 from ...core.text import squeezed
 from ...host.terminal import Terminal
-from ...host.waiting import wait_until
 from ...model.script import Turn
 from ..terminal_conversation import TerminalConversation
 from .deleting import DeleteInteraction
@@ -94,7 +93,7 @@ class TargetFileConversation(TerminalConversation):
         if self._resumed or not (model and "title" in model.stores):
             self._program.keyboard(self.terminal, title=title).play(self._screen.rename, "screen.rename")
         what = "the session's title to be stored, by model.stores or screen.rename"
-        wait_until(lambda: self._target.places_of(title), what, self.terminal.timeout, interval=0.2)
+        self.terminal.wait(lambda: self._target.places_of(title), what, interval=0.2)
 
     def draft(self, text: str) -> None:
         self._keyboard.type(text)

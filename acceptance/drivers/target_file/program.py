@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from ...core.errors import NotResumed, OpenElsewhere, Stalled
 from ...core.manifest import SHORTEST_ID, Session
 from ...core.text import squeezed
+from ...host.process import Process
 from ...host.terminal import Terminal
 from ...host.waiting import poll
 from ...model.dialect import fill
@@ -43,10 +45,21 @@ def title_of(session: Session) -> str:
     return session.markers.get("title") or session.markers.get("prompt", "")
 
 
+def namesake(target: "TargetFile", version: str) -> str:
+    """The sentence for another product that is installed under the same name, if this version is one."""
+    for glob, other in target.declared.namesakes.items():
+        if fnmatchcase(version, glob):
+            install = f" For {target.name}, install: {target.install}" if target.install else ""
+            return f"This {Path(target.executable).name}, version {version}, is {other.rstrip('.')}.{install}"
+    return ""
+
+
 class Program:
     def __init__(self, target: "TargetFile") -> None:
         self._target = target
         self._screen = target.declared.screen
+        # The process that was started last.
+        self.latest: Terminal | Process | None = None
 
     @cached_property
     def places(self) -> dict[str, str]:
@@ -68,8 +81,11 @@ class Program:
     def start(self, name: str, action: ActionTable | None = None, **values: str) -> Terminal:
         """The process for an action, ready for its steps. By default, the program as a person starts it."""
         target, own = self._target, action.arguments if action else None
+        if other := namesake(target, target.run.manifest.target.version):
+            raise Stalled(other)
         command = self.command(target.declared.arguments if own is None else own, **values)
         terminal = target.run.sandbox.terminal(name, command, target.environment(), rows=50, columns=160)
+        self.latest = terminal
         try:
             if own is None or (action and action.keys and action.keys[0].verb not in ("wait", "select")):
                 self.wait_until_idle(terminal)
@@ -122,7 +138,8 @@ class Program:
         run, key = self._target.run, f"sessions.{name}"
         if not action.keys:
             command = self.command(action.arguments or "", text=text)
-            done = run.sandbox.execute(command, self._target.environment())
+            self.latest = process = run.sandbox.spawn(command, self._target.environment())
+            done = process.wait_exit()
             if done.status not in (0, int(name == "search")):
                 raise Stalled(f"{key} ended with status {done.status}.", done.output[-2000:])
             return done.output
@@ -175,15 +192,25 @@ def shows(terminal: Terminal, text: ScreenText | None) -> bool:
     return bool(text and text.matches(f"{terminal.status}\n{terminal.title}\n{terminal.screen}"))
 
 
-def news(terminal: Terminal, text: ScreenText | None, *, since_start: bool = False) -> Callable[[], str]:
-    """A condition that gives the line on which this text appears from now on."""
+def news(
+    terminal: Terminal, text: ScreenText | None, *, since_start: bool = False, fleeting: bool = False
+) -> Callable[[], str]:
+    """A condition that gives the line on which this text appears from now on.
+
+    A `fleeting` one counts even if it was erased at once. That is not for refusals, which a list may show
+    while it loads.
+    """
     earlier = len(text.matches(terminal.text)) if text and not since_start else 0
-    seen = ""
+    # A redraw erases an old notice too, so erased rows count only where there was none.
+    reads_erased, erasures, seen = fleeting and not earlier, terminal.erasures, ""
 
     def appeared() -> str:
         # Notices come and go, so a match is kept, and an old one that has gone no longer counts.
-        nonlocal earlier, seen
+        nonlocal earlier, erasures, seen
         matches = text.matches(terminal.text) if text and not seen else []
+        if text and reads_erased and not (seen or matches):
+            since, erasures = erasures, terminal.erasures
+            matches = text.matches(terminal.erased_since(since))
         if len(matches) > earlier:
             seen = " ".join(lines_of(matches[-1]).split())
         earlier = len(matches)
