@@ -147,7 +147,10 @@ def _may_cause(wrong: KeyPath, contradiction: Mistake) -> bool:
     )
     if where[: len(table or wrong[:1])] == (table or wrong[:1]) or wrong[: len(where)] == where:
         return True
-    return bool(get_close_matches(str(wrong[0]).lower(), re.findall(r"\w+", problem), cutoff=0.65))
+    # The section's own name may be what is misspelt.
+    return bool(
+        get_close_matches(str(wrong[0]).lower(), re.findall(r"\w+", problem), cutoff=1 if table else 0.6)
+    )
 
 
 def _fields(table: type[TomlTable]) -> dict[str, FieldInfo]:

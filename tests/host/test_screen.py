@@ -53,6 +53,19 @@ def test_no_output_breaks_the_screen(output):
     assert shown(output, "\x07\x1bcok").rows()[0] == "ok"
 
 
+@pytest.mark.parametrize("mark", ["\ufe0e", "\ufe0f", "\u200d", "\u200b"])
+def test_text_after_a_character_with_no_width_is_kept(mark):
+    assert shown(f"●{mark} Gone, cafe\u0301").rows()[0] == "● Gone, café"
+
+
+@pytest.mark.parametrize("erase", ["\x1b[3J\x1b[2J", "\x1b[H\x1b[J", "\r\x1b[K", "\x1bc", "\x1b[?1049l"])
+def test_a_row_that_is_erased_in_the_same_read_is_remembered(erase):
+    screen = shown("\x1b[?1049hold\r\x1b[2K")
+    earlier = screen.erasures
+    screen.feed(f"Deleted{erase}")
+    assert (set(screen.erased_since(earlier)), any(screen.rows())) == ({"Deleted"}, False)
+
+
 def test_the_alternate_screen_comes_and_goes():
     screen = shown("main\x1b[?1049h\x1b[Hpicker")
     assert screen.rows()[0] == "picker"

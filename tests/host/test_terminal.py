@@ -5,20 +5,26 @@ import sys
 import pytest
 
 from wipecheck.core.errors import Stalled
+from wipecheck.drivers.target_file.program import news
+from wipecheck.drivers.target_file.values import ScreenText
+from wipecheck.drivers.terminal_conversation import TerminalConversation, wait_in
 from wipecheck.host.cast import Cast
 from wipecheck.host.process import Process
 from wipecheck.host.secrets import Secrets
 from wipecheck.host.terminal import ENTER, Terminal
 
 
+class Ended(TerminalConversation):
+    send = finish = close = None
+
+
 @pytest.fixture
 def shell(tmp_path):
     started = []
 
-    def start(script):
-        started.append(
-            Terminal(["sh", "-c", script], cwd=tmp_path, environment=os.environ, size=(5, 30), timeout=60)
-        )
+    def start(script, *words):
+        command, size = ["sh", "-c", script, *words], (5, 80 if words else 30)
+        started.append(Terminal(command, cwd=tmp_path, environment=os.environ, size=size, timeout=60))
         return started[-1]
 
     yield start
@@ -51,6 +57,44 @@ def test_a_wait_ends_with_the_program_and_shows_its_screen(shell):
     with pytest.raises(Stalled, match="ended with status 3") as stall:
         shell("echo no such module; exit 3").wait_for("ready")
     assert stall.value.screen == "no such module"
+
+
+def test_a_wait_ends_when_a_program_hangs_after_rejecting_its_flag(shell):
+    terminal = shell("echo \"error: unknown option '$1'\"; read _", "sh", "--yolo")
+    with pytest.raises(Stalled, match="The program rejected --yolo"):
+        terminal.wait(lambda: False, "the prompt", timeout=86400)
+
+
+@pytest.mark.parametrize(
+    ("said", "flag"),
+    [
+        ("Unknown arguments: no-daemon, noDaemon", "--no-daemon"),
+        ("error: unexpected argument --no-daemon found", "--no-daemon"),
+        ("Warning: unknown option --no-daemon", ""),
+        ("unknown option --other", ""),
+    ],
+)
+def test_only_an_error_about_its_own_flag_is_a_rejection(shell, said, flag):
+    terminal = shell(f"echo {said}", "sh", "--no-daemon=1")
+    terminal.wait_exit()
+    assert terminal.rejected_flag == flag
+
+
+def test_a_wait_in_a_conversation_ends_with_its_program(shell):
+    conversation = Ended(None, shell("exit 3"))
+    with pytest.raises(Stalled, match="ended with status 3"):
+        wait_in(conversation, conversation.awaits_approval, "an approval prompt", 86400)
+
+
+@pytest.mark.parametrize(("before", "expected"), [("", "Session deleted"), ("Session deleted", "")])
+def test_a_notice_that_is_cleared_at_once_is_news_unless_it_was_there_before(shell, before, expected):
+    notice = "" if before else "Session deleted"
+    terminal = shell(rf"echo {before} ready; read _; printf '{notice}\n\033[2J'")
+    terminal.wait_for("ready")
+    said = news(terminal, ScreenText.parse("Session deleted"), fleeting=True)
+    terminal.type(ENTER)
+    terminal.wait_exit()
+    assert (said(), said(), terminal.screen) == (expected, expected, "")
 
 
 def test_a_wait_has_a_deadline(shell):

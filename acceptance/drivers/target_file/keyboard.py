@@ -95,6 +95,9 @@ class Keyboard:
             if key == ENTER:
                 with waiting():
                     time.sleep(BEFORE_ENTER)
+            elif key == ESCAPE:
+                # Or a redraw that is still under way would be taken for its effect.
+                terminal.settle(0.2)
             before = terminal.screen
             self.before_key()
             terminal.type(key)

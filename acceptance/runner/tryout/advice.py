@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from ...core.errors import Stalled
+from ...core.places import fits
 from ...core.text import listed
 from ...drivers.target_file.program import shows
 from ...drivers.target_file.target import TargetFile
@@ -30,16 +31,20 @@ def advise(target: TargetFile, step: TryStep, stall: Stalled) -> tuple[str, str]
     if terminal and (flag := terminal.rejected_flag):
         key = _key_with(target, flag) or key
         return key, f"This release of the program does not take {flag}."
-    if step.name == "ready" and terminal and not terminal.alive:
-        return "command", "Its last screen may say what it misses in arguments, env or files."
+    if key == "screen.ready" and stall.reason.startswith(("The program ended", "Cannot start")):
+        if not step.key.startswith(("sessions", "delete")):
+            return "command", "Its last screen may say what it misses in arguments, env or files."
+        key = step.key
     if "{model_url}" in stall.reason:
         return _for_the_model(target)
     if key == "screen.ready" and terminal and "screen.ready" in stall.reason:
         return _for_ready(target, terminal)
-    if key == "sessions.records":
+    if key in ("sessions.records", "sessions.id"):
         return _for_the_id(target)
     if key.startswith("model") or step.name == "channels":
         return key, _for_tools(target)
+    if key == "screen.quit" and step.name.startswith("delete."):
+        return f"{step.key}.after_delete", "Give the steps that lead from this screen back to the prompt."
     if step.name.startswith("busy.") and key.endswith(".deleted"):
         key = step.key
     if step.name == "not_found" and "sessions.not_found" in stall.reason:
@@ -88,10 +93,10 @@ def _for_the_id(target: TargetFile) -> tuple[str, str]:
     places = target.places_of(target.run.manifest.session(CONTROL).markers["prompt"])
     if not places:
         return "env", "The prompt was not stored. Switch saving on, and keep the state under {home}."
-    if target.declared.sessions.records and not any(map(target.run.sandbox.path.glob, target.record_globs)):
-        return "sessions.records", f"No file matches it. The prompt is in {listed(places)}."
+    if not any(fits(place, glob) for place in places for glob in target.record_globs):
+        return "sessions.records", f"It has to cover the session's own file, among: {listed(places)}."
     return "sessions.id", (
-        "Give a regular expression for the id in that file's path or text; for SQLite, sessions.id_columns. "
+        "Give a regular expression for the id in a record's path or text; for SQLite, sessions.id_columns. "
         "sessions.records narrows the files that are read."
     )
 

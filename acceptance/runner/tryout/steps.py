@@ -9,6 +9,7 @@ from ...core.errors import Stalled, UsageError
 from ...core.events import DeleteAnswered, Listed, Resumed
 from ...core.manifest import MAIN, control_name
 from ...core.operations import (
+    SHORT_WATCH,
     Cancel,
     Close,
     Delete,
@@ -26,6 +27,7 @@ from ...core.operations import (
     Scan,
     SearchSessions,
     Start,
+    Watch,
 )
 from ...core.text import listed
 from ...core.user_files import suggestion
@@ -93,7 +95,7 @@ def _further(target: TargetFile) -> Iterator[TryStep]:
         yield _step(f"busy.{way}", f"delete.{way}.refused", plan, partial(_is_answered, f"busy-{way}"))
     if sessions.resume:
         # Last, since no change to the file helps where the product resumes what it has deleted.
-        plan = [Open("gone"), Say("gone"), Delete("gone"), Close("gone"), Resume("gone")]
+        plan = [Open("gone"), Say("gone"), Delete("gone"), Watch(SHORT_WATCH), Close("gone"), Resume("gone")]
         yield _step("not_found", "sessions.not_found", plan, _is_refused)
 
 
@@ -144,8 +146,11 @@ def _is_marked(target: TargetFile, name: str, player: Player) -> str:
         raise Stalled(
             f'The marker of the channel "{channel}" never showed. It comes from {keys[channel][0]}.'
         )
-    if not all(child.ids for child in children):
-        raise Stalled("model.subagent started no sub-agent with an id of its own.")
+    for child in (child for child in children if not child.ids):
+        if child.markers["reply"] not in seen:
+            raise Stalled("model.subagent started no sub-agent.")
+        places = listed(target.places_of(child.markers["reply"])) or "no file"
+        raise Stalled(f"sessions.id finds no id of the sub-agent's own. Its reply is in {places}.")
     channels = ["prompt", "reply", *filter(keys.get, session.markers), *["subagent"] * bool(children)]
     return f"Markers showed for: {', '.join(channels)}."
 

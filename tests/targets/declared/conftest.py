@@ -20,10 +20,10 @@ def toy_command():
 
 
 @pytest.fixture(scope="module")
-def run_toy(wipecheck, tmp_path_factory, starter, toy_command):
-    """Runs the starter file on the toy agent. Tables are merged one level deep; None removes a key."""
+def write_toy(tmp_path_factory, starter, toy_command):
+    """Fits the starter file to the toy agent. Tables are merged one level deep; None removes a key."""
 
-    def run(switches="", *flags, environment=None, **changes):
+    def write(switches, **changes):
         declared = tomllib.loads(starter) | {"command": toy_command, "watch_seconds": 1}
         declared["env"]["TOY"] = switches
         for key, value in changes.items():
@@ -33,6 +33,15 @@ def run_toy(wipecheck, tmp_path_factory, starter, toy_command):
             declared[key] = merged
         folder = tmp_path_factory.mktemp("toy")
         (folder / "toy.toml").write_text(tomli_w.dumps({k: v for k, v in declared.items() if v is not None}))
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="module")
+def run_toy(wipecheck, write_toy):
+    def run(switches="", *flags, environment=None, **changes):
+        folder = write_toy(switches, **changes)
         return wipecheck("--target", "toy.toml", "--directory", "run", *flags, cwd=folder, env=environment)
 
     return run

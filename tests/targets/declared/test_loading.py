@@ -111,6 +111,41 @@ def test_a_mistake_is_named_by_key_and_line_with_the_way_out(read, right, wrong,
     assert advice in first
 
 
+def keys_named(read, *changes):
+    text = VALID
+    for right, wrong in changes:
+        text = text.replace(right, wrong)
+    with pytest.raises(UsageError) as refusal:
+        read(text)
+    return re.findall(r"(?m)^\S+ line \d+: ([\w.]+): ", str(refusal.value))
+
+
+def test_mistakes_in_keys_and_between_keys_come_at_once(read):
+    changes = [("ready =", "redy ="), ("press x", "pres x"), ("rm {id}", "rm"), ('not_found = "No such"', "")]
+    assert keys_named(read, *changes) == [
+        *("screen.redy", "screen.ready", "delete.menu.keys", "sessions.resume", "delete.command.arguments")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "key"),
+    [
+        ("not_found", "notfound", "sessions.notfound"),
+        ("[env]", "[evn]", "evn"),
+        ("{model_url}", "{modelurl}", "env.URL"),
+        ("press x", "pres x", "delete.menu.keys"),
+        ('deleted = "Done"', 'asks = "re:("\nyes = ["press y"]', "delete.menu.asks"),
+    ],
+)
+def test_one_mistake_brings_no_others_with_it(read, right, wrong, key):
+    assert keys_named(read, (right, wrong)) == [key]
+
+
+def test_a_flood_of_mistakes_is_cut_short_and_says_so(read):
+    with pytest.raises(UsageError, match=r"key49: .*\nThere are more\.$"):
+        read("".join(f"key{number} = 1\n" for number in range(500)) + VALID)
+
+
 def with_rule(records, path, more):
     text = VALID.replace("[sessions]", f"[sessions]\nrecords = {records}")
     return text.replace('"home/b"', f'"{path}"\n{more}')
