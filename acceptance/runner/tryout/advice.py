@@ -41,7 +41,11 @@ def advise(target: TargetFile, step: TryStep, stall: Stalled) -> tuple[str, str]
         return _for_ready(target, terminal)
     if key in ("sessions.records", "sessions.id"):
         return _for_the_id(target)
-    if key.startswith("model") or step.name == "channels":
+    if key == "model.stores":
+        if "screen.rename" not in stall.reason or not target.declared.screen.rename:
+            return key, "Name only what the program stores."
+        key = "screen.rename"
+    if key.startswith("model"):
         return key, _for_tools(target)
     if key == "screen.quit" and step.name.startswith("delete."):
         return f"{step.key}.after_delete", "Give the steps that lead from this screen back to the prompt."

@@ -87,7 +87,7 @@ def _further(target: TargetFile) -> Iterator[TryStep]:
     plan = [Open("marked"), Plant("marked"), Say("marked", "followup"), Scan("when marked", ("marked",))]
     yield _step("channels", "model", plan, partial(_is_marked, target, "marked"))
     plan = [Open("provoked"), Say("provoked"), Provoke("provoked"), Draft("provoked")]
-    yield _step("provoke", "screen", plan, "It took each provocation that the file describes.")
+    yield _step("provoke", "model", plan, "It took each provocation that the file describes.")
     if declared.screen.busy and target.scripted:
         yield _step("busy", "screen.busy", [Open("held")], partial(_shows_busy, target))
     for way in target.delete_ways:
