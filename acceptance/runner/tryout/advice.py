@@ -35,6 +35,11 @@ def advise(target: TargetFile, step: TryStep, stall: Stalled) -> tuple[str, str]
         if not step.key.startswith(("sessions", "delete")):
             return "command", "Its last screen may say what it misses in arguments, env or files."
         key = step.key
+    if "the echo of" in stall.reason:
+        return "screen.paste", (
+            "The typed text did not show. Set this to true or, if the program was still busy with a command, "
+            "end that command's steps with a wait."
+        )
     if "{model_url}" in stall.reason:
         return _for_the_model(target)
     if key == "screen.ready" and terminal and "screen.ready" in stall.reason:
@@ -84,6 +89,8 @@ def _for_the_model(target: TargetFile) -> tuple[str, str]:
             "env",
             "The model got no prompt. Give {model_url} to the variable or the file that the program reads.",
         )
+    if any(request.turn and not request.side for request in posts):
+        return "screen.ready", "Earlier prompts reached the model. Was the program ready for this one?"
     if any(request.turn and request.side for request in posts):
         return (
             "model.side_request",
