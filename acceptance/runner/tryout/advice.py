@@ -31,6 +31,8 @@ def advise(target: TargetFile, step: TryStep, stall: Stalled) -> tuple[str, str]
     if terminal and (flag := terminal.rejected_flag):
         key = _key_with(target, flag) or key
         return key, f"This release of the program does not take {flag}."
+    if "{model_url}" in stall.reason:
+        return _for_the_model(target)
     if key == "screen.ready" and stall.reason.startswith(("The program ended", "Cannot start")):
         if not step.key.startswith(("sessions", "delete")):
             return "command", "Its last screen may say what it misses in arguments, env or files."
@@ -40,8 +42,6 @@ def advise(target: TargetFile, step: TryStep, stall: Stalled) -> tuple[str, str]
             "The typed text did not show. Set this to true or, if the program was still busy with a command, "
             "end that command's steps with a wait."
         )
-    if "{model_url}" in stall.reason:
-        return _for_the_model(target)
     if key == "screen.ready" and terminal and "screen.ready" in stall.reason:
         return _for_ready(target, terminal)
     if key in ("sessions.records", "sessions.id"):

@@ -60,7 +60,7 @@ def test_it_stops_at_a_rejected_flag_and_names_its_key_and_line(try_toy):
         ("ready", {"screen": {"ready": "Ask me"}, "timeout": 5}, "screen.ready", 'ready = "re:^ *>$"'),
         (
             "turn",
-            {"env": {"OPENAI_BASE_URL": "", "URL": "{model_url}"}},
+            {"env": {"OPENAI_BASE_URL": None, "URL": "{model_url}"}},
             "env",
             "got no prompt",
         ),
