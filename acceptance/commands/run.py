@@ -19,6 +19,7 @@ Other commands, each with its own --help:
   wipecheck selftest                     show that every check can fail
   wipecheck targets                      list the products it can drive
   wipecheck init                         write a starter file for another one
+  wipecheck try FILE.toml                go through that file a step at a time
   wipecheck compare RUN_A RUN_B          show what was fixed and what is new
 
 Exit status: 0 passed, 1 a check failed, 2 wrong usage or a refusal, 3 unknown.

@@ -77,7 +77,7 @@ class DeleteInteraction:
 
     def _watch(self) -> None:
         """Only what follows the last key is a sign of success: not an echo, nor the question's wording."""
-        self._deleted = news(self.terminal, self._way.deleted)
+        self._deleted = news(self.terminal, self._way.deleted, fleeting=True)
 
     def _lead_up(self) -> bool:
         """True where a confirmation is now open."""

@@ -135,6 +135,7 @@ class Declaration(TomlTable):
     arguments: Annotated[Words, placeholders()] = ""
     tested_version: str = ""
     install: str = ""
+    namesakes: dict[str, Annotated[str, NOT_BLANK]] = {}
     timeout: float = Field(60, ge=0.1, le=86400)
     watch_seconds: float = Field(2, ge=1, le=3600)
     batch_seconds: float = Field(0, ge=0, le=3600)

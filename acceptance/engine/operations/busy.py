@@ -6,7 +6,7 @@ from ...core.errors import Stalled, TurnCut, Unsupported
 from ...core.events import Answer, BusyEnded, Provoked
 from ...core.manifest import Session
 from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Open, Say, Scan, Watch
-from ...host.waiting import wait_until
+from ...drivers.terminal_conversation import wait_in
 from ...model.script import Gate, Shell, printing
 from ..player import Player, perform
 from .delete import delete
@@ -53,7 +53,7 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
     active = {"stream": gate.reached.is_set, "tool": waits.exists, "approval": conversation.awaits_approval}
     try:
         player.begin(conversation, turn)
-        wait_until(active[phase], _DURING[phase], host.timeout, screen=conversation.screen)
+        wait_in(conversation, active[phase], _DURING[phase], host.timeout)
         player.play([Scan("before a delete during a turn", (session.name,), in_turn=True)])
         if _is_active(player, session) is False:
             raise Stalled("The turn had ended before the delete could be tried.", conversation.screen())

@@ -8,7 +8,7 @@ from ...core.errors import Stalled, Unsupported
 from ...core.events import Provoked, Scanned
 from ...core.manifest import Session
 from ...core.operations import Close, Open, Preload, Provoke, Resume, Say, Scan
-from ...host.waiting import wait_until
+from ...drivers.terminal_conversation import wait_in
 from ...model.script import Shell
 from ...oracle.stored import seen_markers, stored_markers
 from ..player import Player, perform
@@ -83,7 +83,7 @@ def _approved(player: Player, session: Session) -> Skip | None:
     turn.steps.append(Shell(f": {turn.cue}; touch {session.name}.approved", guarded=True))
     player.begin(conversation, turn)
     what = "an approval prompt"
-    wait_until(conversation.awaits_approval, what, player.host.timeout, screen=conversation.screen)
+    wait_in(conversation, conversation.awaits_approval, what, player.host.timeout)
     conversation.approve()
     conversation.finish(turn)
     return None
@@ -102,10 +102,8 @@ def _compaction(player: Player, session: Session) -> Skip | None:
     earlier, commanded = len(model.received), False
     with suppress(Unsupported):
         conversation.compact()
-        what, screen = "the compaction to reach the model", conversation.screen
-        commanded = wait_until(
-            lambda: _asked_about(player, session, earlier), what, player.host.timeout, screen=screen
-        )
+        what, timeout = "the compaction to reach the model", player.host.timeout
+        commanded = wait_in(conversation, lambda: _asked_about(player, session, earlier), what, timeout)
     # A product that compacts by itself may do so only now.
     player.say(conversation, following := player.new_turn(session, "compacted"))
     before, after = (len(model.requests_for(each)[-1].content) for each in (turn, following))
@@ -136,7 +134,7 @@ def _failed_turn(player: Player, session: Session) -> Skip | None:
     turn.fails = True
     player.begin(conversation, turn)
     what = "the prompt to reach the model"
-    wait_until(lambda: host.model.requests_for(turn), what, host.timeout, screen=conversation.screen)
+    wait_in(conversation, lambda: host.model.requests_for(turn), what, host.timeout)
     conversation.finish_failed(turn)
     return None
 
