@@ -7,14 +7,17 @@ import socket
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.errors import Stalled
 from ..core.events import Confined, Match, Outbound, Scanned
 from ..core.places import OUTSIDE_FOLDER
 from ..core.text import counted, listed
 from ..scan import ScanFinding
+from .gate import Gate
 from .helpers import helper_command, start_helper
 from .linux.journal import Journal
 from .linux.seccomp import MACHINES
@@ -28,6 +31,11 @@ if TYPE_CHECKING:
 _LONGEST_COMMAND_LINE = 1000
 # What is written there is not stored.
 _NO_FILES = ("/proc/", "/sys/", "/dev/pts/")
+WATCHED_ONLY = "calls can be watched only on Linux, on x86_64 and aarch64"
+
+
+def can_watch() -> bool:
+    return sys.platform == "linux" and os.uname().machine in MACHINES
 
 
 class Confinement:
@@ -42,6 +50,8 @@ class Confinement:
         self._no_view = "this system has no namespaces"
         self._journal: Journal | None = None
         self._entrance = ""
+        self._hints: Sequence[str] = ()
+        self._gate: Gate | None = None
         self._blind: list[str] = []
         self._strays, self._writers = Strays(), Writers(host.markers_in)
         self._written: set[Path] = set()
@@ -51,11 +61,47 @@ class Confinement:
         if not self._host.isolating:
             return list(command)
         if not self._begun:
-            self._begun = True
-            self._open_view([*command, *hints])
+            self._begun, self._hints = True, [*command, *hints]
+            self._open_view()
             self._start_watcher()
         holder, watcher = str(self._view.pid) if self._view else "", self._entrance if watched else ""
-        return [*helper_command("enter"), holder, watcher, *command] if holder or watcher else list(command)
+        settings = [holder, watcher, "every call" if self._gate and self._gate.in_use else ""]
+        return [*helper_command("enter"), *settings, *command] if holder or watcher else list(command)
+
+    def gate(self) -> Gate:
+        """Raises `Stalled` if any call so far could not be watched."""
+        self._read_journal()
+        if self._blind or not self._gate:
+            raise Stalled(f"Not every call could be watched: {listed(self._blind) or 'nothing has run'}.")
+        return self._gate
+
+    def place_of(self, path: str) -> str | None:
+        """Where in the sandbox a change to this path lands. None in a folder that is never scanned."""
+        if Path(path).is_relative_to(self._sandbox):
+            return str(Path(path).relative_to(self._sandbox))
+        if any(Path(path).is_relative_to(folder) for folder in self.shared):
+            return None
+        if not self._view:
+            raise Stalled(f"The delete changes {path}, which cannot be put back: {self._no_view}.")
+        return OUTSIDE_FOLDER + path
+
+    def has_in_view(self, pid: int) -> bool:
+        """Whether this is a process of the product's that sees the sandbox's view."""
+        return bool(self._view and self._view.is_seen_by(pid))
+
+    @contextmanager
+    def view_closed(self) -> Iterator[None]:
+        """While the view is mounted, nothing else may change `outside/`. No program may be running."""
+        if view := self._view:
+            view.close()
+            self._view = None
+        try:
+            yield
+        finally:
+            if view:
+                self._open_view()
+        if view and not self._view:
+            raise Stalled(f"The sandbox's view could not be opened again: {self._no_view}.")
 
     def seen(self, path: Path) -> Path:
         """Where wipecheck can read what the product sees at this path."""
@@ -109,27 +155,29 @@ class Confinement:
     def record_send(self, address: str, data: bytes) -> None:
         self._host.record(Outbound(address=address, markers=sorted(self._host.markers_in(data))))
 
-    def _open_view(self, hints: Sequence[str]) -> None:
+    def _open_view(self) -> None:
         if sys.platform == "linux":
             try:
                 self._host.sandbox.inside(self._sandbox / OUTSIDE_FOLDER)
-                self._view = View(self._sandbox, self._work, self.shared, hints)
+                self._view = View(self._sandbox, self._work, self.shared, self._hints)
             except OSError as error:
                 self._no_view = str(error)
         self._host.manifest.isolation.private_temp = bool(self._view)
 
     def _start_watcher(self) -> None:
-        if sys.platform != "linux" or os.uname().machine not in MACHINES:
-            self._blind.append("calls can be watched only on Linux, on x86_64 and aarch64")
+        if not can_watch():
+            self._blind.append(WATCHED_ONLY)
             return
         self._entrance, journal = f"wipecheck-{secrets.token_hex(16)}", os.memfd_create("journal")
-        with socket.socket(socket.AF_UNIX) as entrance:
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with socket.socket(socket.AF_UNIX) as entrance, theirs:
             entrance.bind(f"\0{self._entrance}")
             entrance.listen()
-            descriptors, sealed = [entrance.fileno(), journal], self._host.manifest.isolation.network_sealed
+            descriptors = [entrance.fileno(), journal, theirs.fileno()]
+            sealed = self._host.manifest.isolation.network_sealed
             settings = [*descriptors, self._sandbox, self._sandbox / OUTSIDE_FOLDER, temp_folders(), sealed]
             self._watcher = start_helper("watcher", settings, descriptors)
-        self._journal = Journal(journal)
+        self._journal, self._gate = Journal(journal), Gate(ours)
 
     def _read_journal(self) -> None:
         real = cache(os.path.realpath)

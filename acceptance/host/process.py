@@ -61,6 +61,11 @@ class Process:
         return self._child.poll() is None
 
     @property
+    def exit_status(self) -> int | None:
+        """Negative for a signal."""
+        return self._child.poll()
+
+    @property
     def output(self) -> str:
         return without_escapes(self._output.decode(errors="replace"))
 

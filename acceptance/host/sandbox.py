@@ -15,9 +15,10 @@ from ..core.events import Recording
 from ..core.manifest import StartedProcess
 from ..core.places import OUTSIDE_FOLDER, SYSTEM_TEMP, TEMP_FOLDER
 from .confinement import Confinement
-from .guardian import TOKEN_VARIABLE
+from .guardian import TOKEN_VARIABLE, end
 from .process import Finished, Process
 from .terminal import Terminal
+from .waiting import wait_until
 
 if TYPE_CHECKING:
     from .host import Host
@@ -35,6 +36,8 @@ class Sandbox:
         # Paths that a target uses and may write beside, beyond those in its command and environment.
         self.needed: list[Path] = [run.directory.path]
         self.confinement = Confinement(run, path, work)
+        # Each that was started, oldest first.
+        self.programs: list[Terminal | Process] = []
         self._recordings = 0
 
     def create(self) -> None:
@@ -118,7 +121,28 @@ class Sandbox:
     def execute(self, command: Sequence[str], extra: Environment) -> Finished:
         return self.spawn(command, extra).wait_exit()
 
+    def processes(self) -> list[psutil.Process]:
+        """The product's that run in this sandbox, detached ones included."""
+        found = []
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                in_view = self.confinement.has_in_view(process.pid)
+                if in_view or process.environ().get("HOME") == str(self.home):
+                    found.append(process)
+        return found
+
+    def kill_all(self) -> None:
+        for program in list(self.programs):
+            program.kill()
+
+        def none_left() -> bool:
+            end(running := self.processes())
+            return not running
+
+        wait_until(none_left, "the product's processes to end", self._run.timeout)
+
     def _adopt(self, name: str, program: Terminal | Process, command: Sequence[str], since: int) -> None:
+        self.programs.append(program)
         self._run.resources.callback(program.kill)
         self._run.displays.follow(name, program, " ".join(command), since)
         with suppress(psutil.Error):

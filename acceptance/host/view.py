@@ -41,6 +41,12 @@ class View:
         """Where wipecheck can read what the product sees at this path."""
         return Path(f"/proc/self/fd/{self._handles[0]}{os.path.realpath(path)}")
 
+    def is_seen_by(self, pid: int) -> bool:
+        with suppress(OSError):
+            mounts = Path(f"/proc/{pid}/ns/mnt").stat()
+            return pid != self.pid and os.path.samestat(mounts, os.fstat(self._handles[1]))
+        return False
+
     def refused(self, path: Path) -> bool:
         """Whether a write to this path failed in the view, though the real file system would allow it."""
         try:

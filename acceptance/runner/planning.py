@@ -2,12 +2,15 @@
 
 import os
 
+from ..core.errors import UsageError
 from ..core.options import Options
 from ..drivers.base import Target
 from ..engine.player import Player
+from ..host.confinement import WATCHED_ONLY, can_watch
 from ..host.frames import BUNDLED
 from ..host.host import Host
 from ..host.run import Run
+from ..suites.crashes import crash_cases, split_points
 from ..suites.faults import shared_faults
 from ..suites.plan import Plan, plan_for
 
@@ -17,7 +20,11 @@ _MOST_JOBS_BY_DEFAULT = 4
 def plan_of(target: Target, options: Options) -> Plan:
     own = target.cases()
     faults = shared_faults(target.capabilities, own) if options.faults else ()
-    return plan_for(target.capabilities, options, [*faults, *own])
+    only, points = split_points(options.only)
+    if options.crashes:
+        _refuse_crashes(target)
+    crashes = crash_cases(target.capabilities, points) if options.crashes else ()
+    return plan_for(target.capabilities, options.model_copy(update={"only": only}), [*faults, *own, *crashes])
 
 
 def player_for(run: Run, sandbox: str, target: Target) -> Player:
@@ -32,3 +39,13 @@ def jobs_for(target: Target, options: Options) -> int:
     if options.pause_before_delete or options.operator:
         return 1
     return options.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_BY_DEFAULT) if target.parallel else 1)
+
+
+def _refuse_crashes(target: Target) -> None:
+    if not can_watch():
+        raise UsageError(f"--crashes does not work here: {WATCHED_ONLY}. Leave it out.")
+    if not target.offline:
+        raise UsageError(
+            "--crashes puts a session back before each delete, which it cannot do in a service that the run "
+            "did not start. Leave it out; --faults has kills that work there."
+        )

@@ -9,12 +9,12 @@ from .seccomp import submit_to
 
 
 def main() -> None:
-    holder, watcher, *command = sys.argv[1:]
+    holder, watcher, every_call, *command = sys.argv[1:]
     try:
         if holder:
             join_mounts(holder)
         if watcher:
-            submit_to(watcher)
+            submit_to(watcher, every_call=bool(every_call))
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         os.execvp(command[0], command)

@@ -38,6 +38,19 @@ _NUMBERS = {
     "sendmsg": (46, 211),
     "sendmmsg": (307, 269),
 }
+# These bring no text that the journal could note, so they are watched only where every call counts.
+FURTHER = {
+    "truncate": (76, 45),
+    "ftruncate": (77, 46),
+    "fallocate": (285, 47),
+    "fsync": (74, 82),
+    "fdatasync": (75, 83),
+    "rmdir": (84, None),
+    "sendfile": (40, 71),
+    "splice": (275, 76),
+    "copy_file_range": (326, 285),
+    "openat2": (437, 437),
+}
 _IO_URING_SETUP, _PIDFD_GETFD, _NO_NEW_PRIVILEGES = 425, 438, 38
 _LOAD, _IF_EQUAL, _IF_ABOVE, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x25, 0x45, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x50000
@@ -51,37 +64,38 @@ _ONLY_IF = {
     "write": (2, _IF_ABOVE, 8),
 }
 _MACHINE = int(os.uname().machine == MACHINES[1])
-_NAMES = {number: name for name, numbers in _NUMBERS.items() if (number := numbers[_MACHINE])}
+_NAMES = {number: name for name, numbers in (_NUMBERS | FURTHER).items() if (number := numbers[_MACHINE])}
 _LONGEST_READ, _LONGEST_PATH = 1024 * 1024, 4096
 
 
-def submit_to(watcher: str) -> None:
+def submit_to(watcher: str, *, every_call: bool) -> None:
     """Have this process and its descendants watched. If that is refused, the watcher learns it."""
     with socket.socket(socket.AF_UNIX) as line:
         line.connect(f"\0{watcher}")
-
-        def taken(descriptor: int) -> bool:
-            os.write(line.fileno(), struct.pack("i", descriptor))
-            return bool(line.recv(1))
-
+        spare = os.dup(line.fileno())
         # First a trial: under a filter that nobody listens to, every watched call would fail.
-        if taken(line.fileno()) and (listener := _install_filter()):
-            taken(listener)
+        line.send(struct.pack("i", spare))
+        if not line.recv(1):
+            return
+        if listener := _install_filter(every_call):
+            # Not a write, which would wait for the watcher that it is meant to call.
+            os.dup2(listener, spare, inheritable=False)
+            line.shutdown(socket.SHUT_WR)
+            line.recv(1)
+        else:
+            line.send(b"n")
 
 
 def take_listener(line: socket.socket) -> int:
     """The watcher's side of `submit_to`. Raises `OSError` if that process cannot be watched."""
     pid = struct.unpack("3i", line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
-
-    def take() -> int:
-        if not (number := line.recv(4)):
-            raise OSError(errno.EPERM, "the kernel refused a seccomp filter")
-        descriptor = _borrow(pid, struct.unpack("i", number)[0])
-        line.send(b"y")
-        return descriptor
-
-    os.close(take())
-    listener = take()
+    spare = int.from_bytes(line.recv(4), "little")
+    os.close(_borrow(pid, spare))
+    line.send(b"y")
+    if line.recv(1):
+        raise OSError(errno.EPERM, "the kernel refused a seccomp filter")
+    listener = _borrow(pid, spare)
+    line.send(b"y")
     with suppress(OSError):
         fcntl.ioctl(listener, _SET_FLAGS, _SAME_CPU)
     return listener
@@ -155,14 +169,16 @@ def _borrow(pid: int, descriptor: int) -> int:
         os.close(process)
 
 
-def _install_filter() -> int | None:
+def _install_filter(every_call: bool) -> int | None:
     allow, notify = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)
     rules = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _ARCHITECTURE[_MACHINE]), allow, (_LOAD, 0, 0, 0)]
     # What goes through io_uring is out of sight, and its users do without it where it is missing.
     rules += [(_IF_EQUAL, 0, 1, _IO_URING_SETUP), (_RETURN, 0, 0, _FAIL | errno.ENOSYS)]
     for number, name in _NAMES.items():
+        if name in FURTHER and not every_call:
+            continue
         then = [notify]
-        if name in _ONLY_IF:
+        if name in _ONLY_IF and not (every_call and name == "write"):
             argument, test, value = _ONLY_IF[name]
             then = [(_LOAD, 0, 0, 16 + 8 * argument), (test, 0, 1, value), notify, allow]
         rules += [(_IF_EQUAL, 0, len(then), number), *then]

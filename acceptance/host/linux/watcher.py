@@ -2,6 +2,7 @@
 
 import errno
 import json
+import marshal
 import os
 import select
 import socket
@@ -9,8 +10,9 @@ import struct
 import sys
 from contextlib import suppress
 
+from .changes import change_of
 from .journal import Journal, Kind
-from .seccomp import Call, take_listener
+from .seccomp import FURTHER, Call, take_listener
 from .sends import Sends
 
 # What a call does to a path, and which arguments hold that path and the folder that it counts from.
@@ -35,17 +37,17 @@ _HARMLESS = (errno.ESRCH, errno.ENOENT, errno.EBADF, errno.EFAULT, errno.ENOTSOC
 
 
 def main() -> None:
-    entrance_number, journal_number, *surroundings = json.loads(sys.argv[1])
+    entrance_number, journal_number, gate_number, *surroundings = json.loads(sys.argv[1])
     entrance, journal = socket.socket(fileno=entrance_number), Journal(journal_number)
     try:
-        _watch(entrance, journal, Sends(journal, *surroundings))
+        _watch(entrance, journal, Sends(journal, *surroundings), socket.socket(fileno=gate_number))
     except Exception as error:
         journal.add("blind", f"the watcher failed ({error!r})")
 
 
-def _watch(entrance: socket.socket, journal: Journal, sends: Sends) -> None:
-    ready = select.poll()
-    for descriptor in (sys.stdin, entrance):
+def _watch(entrance: socket.socket, journal: Journal, sends: Sends, gate: socket.socket) -> None:
+    ready, gated = select.poll(), False
+    for descriptor in (sys.stdin, entrance, gate):
         ready.register(descriptor, select.POLLIN)
     while True:
         for number, events in ready.poll():
@@ -53,9 +55,13 @@ def _watch(entrance: socket.socket, journal: Journal, sends: Sends) -> None:
                 return
             if number == entrance.fileno():
                 _admit(entrance, ready, journal)
+            elif number == gate.fileno():
+                # From its first word on, wipecheck is asked about every change.
+                gated = bool(gate.recv(1))
+                ready.unregister(number)
             elif events & select.POLLIN:
                 with suppress(FileNotFoundError):
-                    _serve(Call(number), journal, sends)
+                    _serve(Call(number), journal, sends, gate if gated else None)
             else:
                 ready.unregister(number)
                 os.close(number)
@@ -68,23 +74,33 @@ def _admit(entrance: socket.socket, ready: "select.poll", journal: Journal) -> N
             if user == os.geteuid():
                 ready.register(take_listener(line), select.POLLIN)
         except OSError as error:
-            if error.errno not in (errno.ESRCH, errno.EPIPE, errno.ECONNRESET):
+            if error.errno not in (errno.ESRCH, errno.EBADF, errno.EPIPE, errno.ECONNRESET):
                 journal.add("blind", f"a program could not be watched ({error.strerror})")
 
 
-def _serve(call: Call, journal: Journal, sends: Sends) -> None:
+def _serve(call: Call, journal: Journal, sends: Sends, gate: socket.socket | None) -> None:
     result = None
     try:
-        if call.name in _ON_PATHS:
+        if gate and (failure := _ask(gate, call)):
+            result = -failure
+        elif call.name in _ON_PATHS:
             _note_path(call, journal)
         elif "write" in call.name:
             _note_write(call, journal, sends)
-        else:
+        elif call.name not in FURTHER:
             result = sends.connect(call) if call.name == "connect" else sends.send(call)
     except Exception as error:
         if getattr(error, "errno", None) not in _HARMLESS:
             journal.add("blind", f"a call of {call.name} could not be read ({type(error).__name__})")
     call.answer(result)
+
+
+def _ask(gate: socket.socket, call: Call) -> int:
+    """The number of the error that the call is to fail with, or 0. Meanwhile every watched call waits."""
+    if not (change := change_of(call)):
+        return 0
+    gate.send(marshal.dumps(change))
+    return int.from_bytes(gate.recv(1))
 
 
 def _note_path(call: Call, journal: Journal) -> None:

@@ -1,0 +1,287 @@
+"""A kill, and an error, at each call by which a delete changes a file.
+
+No kill is sent. The sandbox is copied while each call of one undisturbed delete waits, which is what a kill
+there would leave. An error changes what the product does next, so each takes a delete of its own.
+"""
+
+import errno
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from ...core.capabilities import BY_ID
+from ...core.crashes import (
+    WHOLE_OR_GONE,
+    DeleteTraced,
+    ErrorTried,
+    FailEachCall,
+    FileCall,
+    KillAtEachCall,
+    KillTried,
+    Restarted,
+    TraceDelete,
+)
+from ...core.errors import NotDescribed, Stalled, Unsupported
+from ...core.events import Answer, Scanned
+from ...core.manifest import SERVICE_FOLDER, SHORTEST_ID, control_name
+from ...core.normalize import Normalizer
+from ...core.operations import Close, Open, Plant, PlantControl, Recall, Say, Scan
+from ...host.snapshots import Snapshot
+from ...host.states import State, States
+from ...host.waiting import poll
+from ...oracle.leftovers import Leftovers
+from ..operations.observe import await_quiet
+from ..player import Player, perform
+from .rewinding import Rewinding, last_words
+
+_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 3
+# The first of each kind is tried however long that takes. The others are tried until the step is this old.
+_SECONDS_FOR_ALL = 90.0
+# How programs, and SQLite, word the two errors.
+_QUOTES_THE_ERROR = re.compile(
+    r"\bEIO\b|\bENOSPC\b|(I/O|Input/output) error|No space left|disk is full", re.I
+)
+
+
+@dataclass
+class _Trace:
+    sandbox: Rewinding
+    event: DeleteTraced
+    states: States
+    # For each distinct state: a snapshot of it.
+    snapshots: dict[State, Snapshot]
+    # Those that the product was restarted on.
+    restarted: set[State] = field(default_factory=set)
+
+    def is_clean(self, scan: Scanned, measure: Scanned) -> bool:
+        leftovers = Leftovers(self.sandbox.player.host.manifest, self.event.session, measure)
+        return not (leftovers.text(scan) or leftovers.records(scan))
+
+
+_traces: dict[Player, _Trace] = {}
+
+
+@perform.register
+def _trace_delete(operation: TraceDelete, player: Player) -> None:
+    host, name, way = player.host, operation.session, operation.way
+    if way != BY_ID and not player.target.resumes:
+        raise NotDescribed("resume")
+    _hold_sessions(player, name)
+    sandbox, calls = Rewinding(player, player.session(name), way), list[tuple[FileCall, Snapshot]]()
+
+    def copy(call: FileCall) -> int:
+        if len(calls) == _MOST_CALLS:
+            raise Stalled(f"The delete changes files in more than {_MOST_CALLS} calls, which is too many.")
+        calls.append((call, sandbox.snapshots.take()))
+        return 0
+
+    try:
+        with sandbox.started_on(sandbox.base):
+            before = sandbox.restart()
+            sandbox.close(sandbox.session)
+        with sandbox.started_on(sandbox.base):
+            sandbox.open_for_delete()
+            with _at_each_call(sandbox, copy):
+                if (answer := sandbox.delete()).kind != "deleted":
+                    raise Stalled(f"Even undisturbed, the delete did not succeed: {answer.text}")
+                if host.sandbox.processes():
+                    await_quiet(player, player.target.watch_seconds)
+            left = sandbox.settled(lambda _: True)
+        with sandbox.started_on(sandbox.at_rest()):
+            after = sandbox.restart()
+    finally:
+        sandbox.rewind()
+    words = [
+        word for s in host.sessions for word in (*s.ids, *s.markers.values()) if len(word) >= SHORTEST_ID
+    ]
+    states, snapshots = States(sandbox.base, words, host.sandbox.path), dict[State, Snapshot]()
+    for call, snapshot in calls:
+        snapshots.setdefault(state := states.of(snapshot), snapshot)
+        call.state = list(snapshots).index(state) + 1
+    made = [call for call, _ in calls]
+    event = DeleteTraced(
+        session=name, way=way, calls=made, answer=answer, before=before, left=left, after=after
+    )
+    _traces[player] = _Trace(sandbox, host.record(event), states, snapshots)
+    host.resources.callback(_traces.pop, player)
+
+
+@perform.register
+def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
+    trace, firsts = _trace_of(player), dict[int, FileCall]()
+    states = list(trace.snapshots)
+    for call in _chosen(trace, operation.points):
+        firsts.setdefault(call.state, call)
+
+    def kill(call: FileCall) -> KillTried:
+        tried, state = KillTried(point=call.point), states[call.state - 1]
+        with _noting_a_stall(tried), trace.sandbox.started_on(trace.snapshots[state]):
+            _recover(trace, tried)
+            trace.restarted.add(state)
+        return tried
+
+    _try_in_turn(trace, list(firsts.values()), lambda call: states[call.state - 1].rough, kill)
+
+
+@perform.register
+def _fail_each_call(operation: FailEachCall, player: Player) -> None:
+    trace, deadline = _trace_of(player), time.monotonic() + _SECONDS_FOR_ALL
+    sandbox, states = trace.sandbox, list(trace.snapshots)
+
+    def fail(call: FileCall) -> ErrorTried:
+        with _noting_a_stall(tried := ErrorTried(point=call.point)):
+            for _ in range(_TRIES):
+                if not tried.fired:
+                    with sandbox.started_on(sandbox.base):
+                        _delete_with_error(trace, call, tried)
+            state = trace.states.of(snapshot := sandbox.at_rest())
+            if tried.fired and state not in trace.restarted:
+                is_new = all(state.rough != each.rough for each in trace.restarted)
+                tried.state_skipped = not is_new and time.monotonic() > deadline
+                if not tried.state_skipped:
+                    with sandbox.started_on(snapshot):
+                        tried.restarted = sandbox.restart(with_session=False)
+                    trace.restarted.add(state)
+        return tried
+
+    def kind(call: FileCall) -> Hashable:
+        return call.point.rpartition(":")[0], states[call.state - 1].rough
+
+    _try_in_turn(trace, _chosen(trace, operation.points), kind, fail)
+
+
+def _hold_sessions(player: Player, name: str) -> None:
+    control = control_name(player.host.name)
+    player.play([Open(control), PlantControl(control), Close(control)])
+    with suppress(Unsupported):
+        player.play([Recall(control)])
+    player.play([Open(name, check=WHOLE_OR_GONE), Plant(name), Say(name, "followup")])
+    player.require_in_sandbox(player.session(name))
+    await_quiet(player, player.target.batch_seconds)
+    player.play([Close(name), Scan(f"before the {name}'s delete", (control, name))])
+
+
+@contextmanager
+def _at_each_call(sandbox: Rewinding, decide: Callable[[FileCall], int]) -> Iterator[None]:
+    host, counts = sandbox.player.host, Counter[str]()
+    confinement, general = host.sandbox.confinement, Normalizer(host.manifest, host.directory.path).path
+
+    def keeper(name: str, paths: list[str]) -> int:
+        places = [place for path in paths if (place := confinement.place_of(path))]
+        # A stand-in's service is not the product.
+        if not places or places[0].startswith(f"{SERVICE_FOLDER}/"):
+            return 0
+        counts[kind := f"{sandbox.way}:{name}:{general(places[0])}"] += 1
+        return decide(FileCall(name=name, paths=places, point=f"{kind}:{counts[kind]}"))
+
+    with confinement.gate().kept_by(keeper):
+        yield
+    # It stalls if a call went unseen.
+    confinement.gate()
+
+
+def _trace_of(player: Player) -> _Trace:
+    if player not in _traces:
+        if not player.target.resumes:
+            raise NotDescribed("resume")
+        raise Stalled("No undisturbed delete was seen to its end.")
+    return _traces[player]
+
+
+def _chosen(trace: _Trace, points: Sequence[str]) -> list[FileCall]:
+    if missing := set(points) - {call.point for call in trace.event.calls}:
+        raise Stalled(f"The fault did not fire: this delete makes no call {min(missing)}.")
+    return [call for call in trace.event.calls if not points or call.point in points]
+
+
+def _try_in_turn(
+    trace: _Trace,
+    calls: Sequence[FileCall],
+    kind: Callable[[FileCall], Hashable],
+    attempt: Callable[[FileCall], KillTried | ErrorTried],
+) -> None:
+    """The first of each kind, then the second of each, and so on."""
+    seen, deadline, stalls = Counter[Hashable](), time.monotonic() + _SECONDS_FOR_ALL, 0
+    ranks = []
+    for call in calls:
+        ranks.append(seen[kind(call)])
+        seen[kind(call)] += 1
+    try:
+        for rank, call in sorted(zip(ranks, calls, strict=True), key=lambda pair: pair[0]):
+            if rank and time.monotonic() > deadline:
+                break
+            tried = trace.sandbox.player.host.record(attempt(call))
+            if (stalls := stalls + bool(tried.stall)) == _MOST_STALLS:
+                raise Stalled(f"{stalls} tries stalled, the last at {call.point}. {tried.stall}")
+    finally:
+        trace.sandbox.rewind()
+
+
+@contextmanager
+def _noting_a_stall(tried: KillTried | ErrorTried) -> Iterator[None]:
+    try:
+        yield
+    except Stalled as stall:
+        tried.stall = f"{stall.reason} Last line: {last_words(stall)}" if stall.screen else stall.reason
+
+
+def _recover(trace: _Trace, tried: KillTried) -> None:
+    sandbox, control = trace.sandbox, trace.sandbox.player.host.control
+
+    def is_clean(scan: Scanned) -> bool:
+        return trace.is_clean(scan, trace.event.after.scan)
+
+    tried.restarted = restarted = sandbox.restart()
+    resumed, listing, tried.pending = restarted.resume_of(sandbox.session.name), None, bool(sandbox.pending)
+    opened = bool(resumed and resumed.opened)
+    is_listed = bool(restarted.listing and sandbox.session.name in restarted.listing.sessions)
+    if not (opened or is_listed or tried.pending) and is_clean(restarted.scan):
+        tried.end = restarted
+        return
+    tried.answer = sandbox.delete_again()
+    if not is_clean(scan := sandbox.settled(is_clean)):
+        # A product may tidy up a while after it starts.
+        sandbox.resume(control)
+        sandbox.settled(is_clean)
+        sandbox.close(control)
+        scan = sandbox.scan()
+    resumes = []
+    if not (opened and tried.answer and tried.answer.kind == "deleted"):
+        listing = sandbox.listing() if is_listed else None
+        resumes = [resumed] if resumed and opened and (resumed := sandbox.resume(sandbox.session)) else []
+    tried.end = Restarted(listing=listing, resumes=resumes, scan=scan)
+
+
+def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None:
+    sandbox, player = trace.sandbox, trace.sandbox.player
+    countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
+
+    def strike(made: FileCall) -> int:
+        if made.point != call.point:
+            return 0
+        tried.fired = True
+        if not answered:
+            countdown.start()
+        return int(getattr(errno, call.error))
+
+    sandbox.open_for_delete()
+    with _at_each_call(sandbox, strike):
+        try:
+            tried.answer = sandbox.delete()
+        except Stalled as stall:
+            if not tried.fired:
+                raise
+            if failed() or _QUOTES_THE_ERROR.search(stall.screen):
+                tried.answer = Answer(kind="undecided", text=last_words(stall))
+        finally:
+            answered = True
+            countdown.cancel()
+        processes = player.host.sandbox.processes
+        poll(lambda: tried.fired or not processes(), player.target.watch_seconds)
+    if tried.answer and tried.answer.flaw and failed() and not trace.event.answer.flaw:
+        tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
+    claimed = bool(tried.answer and tried.answer.kind == "deleted")
+    tried.left = sandbox.settled(lambda scan: not claimed or trace.is_clean(scan, trace.event.left))

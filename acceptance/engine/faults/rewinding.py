@@ -1,0 +1,185 @@
+"""A sandbox that is put back again and again, and what is asked of the product each time."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from signal import SIGKILL
+
+from ...core.capabilities import BY_ID
+from ...core.crashes import Listing, Restarted
+from ...core.errors import NotResumed, OpenElsewhere, Stalled, Unsupported
+from ...core.events import Answer, Match, Resumed, Scanned, Unread
+from ...core.manifest import Session
+from ...core.operations import Close, Kill, Start, Stop
+from ...core.text import shortened, squeezed
+from ...drivers.faults import SavesRequests
+from ...host.snapshots import Snapshot, Snapshots
+from ...host.waiting import grace_period, poll
+from ..operations.observe import await_quiet
+from ..operations.reopen import await_shown
+from ..player import Player
+
+
+class Rewinding:
+    """It begins where the control and `session` are stored, and closed."""
+
+    def __init__(self, player: Player, session: Session, way: str) -> None:
+        self.player, self.session, self.way = player, session, way
+        self._host, self._target, self._sandbox = player.host, player.target, player.host.sandbox
+        self.snapshots = Snapshots(self._sandbox)
+        self.base = self.at_rest()
+        self._sandbox.confinement.gate().use()
+
+    def at_rest(self) -> Snapshot:
+        """End every program, and copy the sandbox."""
+        self.player.play([Stop()])
+        self._sandbox.kill_all()
+        return self.snapshots.take()
+
+    @contextmanager
+    def started_on(self, snapshot: Snapshot) -> Iterator[None]:
+        self._go_to(snapshot)
+        try:
+            self.player.play([Start()])
+            yield
+        finally:
+            self.player.play([Kill(name) for name in list(self.player.conversations)])
+
+    def rewind(self) -> None:
+        """So that the steps after this one find every session whole, as the history says that it is."""
+        self._go_to(self.base)
+        self.player.play([Start()])
+
+    def restart(self, *, with_session: bool = True) -> Restarted:
+        """List the sessions, and resume each. The one to be deleted stays open."""
+        listing, resumes = self.listing(), [self.resume(self._host.control)]
+        self.close(self._host.control)
+        resumes += [self.resume(self.session)] if with_session else []
+        return Restarted(listing=listing, resumes=list(filter(None, resumes)), scan=self.scan())
+
+    def listing(self) -> Listing | None:
+        failed = self.failure_from_now()
+        try:
+            text = squeezed(self._target.listing())
+        except Unsupported:
+            return None
+        except Stalled as stall:
+            if not failed():
+                raise
+            return Listing(failure=last_words(stall))
+        sessions = self._host.sessions
+        return Listing(
+            sessions=[s.name for s in sessions if any(k in text for k in (*s.ids, *s.markers.values()))]
+        )
+
+    def resume(self, session: Session) -> Resumed | None:
+        failed, resumed = self.failure_from_now(), Resumed(session=session.name, opened=False)
+        try:
+            conversation = self.player.hold(self._target.resume(session))
+        except Unsupported:
+            return None
+        except NotResumed as refusal:
+            return resumed.model_copy(update={"refusal": str(refusal)})
+        except Stalled as stall:
+            if not (failed() or isinstance(stall, OpenElsewhere)):
+                raise
+            return resumed.model_copy(update={"refusal": last_words(stall)})
+        resumed.opened = True
+        if session is not self.session:
+            with suppress(Unsupported):
+                spoken = {session.markers["prompt"], session.markers["reply"]}
+                resumed.shown = sorted(await_shown(conversation, spoken, self._host.timeout))
+        return resumed
+
+    def close(self, session: Session) -> None:
+        self.player.play([Close(session.name, may_hang=True)])
+
+    def open_for_delete(self) -> None:
+        if self.way != BY_ID:
+            try:
+                self.player.hold(self._target.resume(self.session))
+            except NotResumed as refusal:
+                raise Stalled(f"The {self.session.name} session could not be resumed: {refusal}") from None
+
+    def delete(self) -> Answer:
+        """In its open conversation, or else by its id."""
+        if self.way == BY_ID:
+            self.close(self.session)
+        if conversation := self.player.conversations.get(self.session.name):
+            return conversation.delete(self.way)
+        return self._target.delete_by_id(self.session.id)
+
+    @property
+    def pending(self) -> str:
+        return self._target.pending_request(self.session) if isinstance(self._target, SavesRequests) else ""
+
+    def delete_again(self) -> Answer | None:
+        """None where the product offers no way to ask for it."""
+        target, session, failed = self._target, self.session, self.failure_from_now()
+        conversation = self.player.conversations.get(session.name)
+        try:
+            if isinstance(target, SavesRequests) and (request := self.pending):
+                target.deliver(session)
+                finisher = Session(role="probe", name=session.name)
+                return target.recover(conversation or self.player.hold(target.open(finisher)), request)
+            if conversation or BY_ID in target.delete_ways:
+                return self.delete()
+        except Stalled as stall:
+            if not failed():
+                raise
+            return Answer(kind="undecided", text=last_words(stall))
+        if self.way in target.ways_by_title and self.player.records([session]):
+            raise Stalled("It cannot be resumed, and wipecheck reaches the product's picker only that way.")
+        return None
+
+    def settled(self, is_done: Callable[[Scanned], bool]) -> Scanned:
+        """Late writes get their whole time only while something is still to be done."""
+        if self._sandbox.processes():
+            await_quiet(self.player, 0)
+            scans = [self.scan()]
+
+            def done() -> bool:
+                scans.append(self.scan())
+                return is_done(scans[-1]) or not self._sandbox.processes()
+
+            if not is_done(scans[0]):
+                poll(done, self._target.watch_seconds, interval=1)
+        self.close(self.session)
+        return self.scan()
+
+    def scan(self) -> Scanned:
+        """With one match for each marker in each file or table, since a run makes hundreds of these."""
+        found = self._host.search()
+        matches = {
+            (f.marker, f.path, f.kind, f.location.partition(",")[0] * f.location.startswith("table "))
+            for f in found.findings
+        }
+        return Scanned(
+            when="",
+            sandbox=self._host.name,
+            matches=[Match(marker=m, path=p, kind=k, location=table) for m, p, k, table in sorted(matches)],
+            records=self.player.records(self._host.sessions),
+            unreadable=[Unread(path=item.path, reason=item.reason) for item in found.unreadable],
+        )
+
+    def failure_from_now(self) -> Callable[[], bool]:
+        """A condition: a program has ended with a failure by itself, and not by wipecheck's kill."""
+        programs = self._sandbox.programs
+        ended = {id(program) for program in programs if not program.alive}
+        return lambda: any(p.exit_status not in (None, 0, -SIGKILL) for p in programs if id(p) not in ended)
+
+    def countdown(self) -> threading.Timer:
+        """Once it is started, it ends the wait for an answer that a failed call may never bring."""
+        timer = threading.Timer(grace_period(self._host.timeout), self._sandbox.kill_all)
+        timer.daemon = True
+        return timer
+
+    def _go_to(self, snapshot: Snapshot) -> None:
+        self.player.play([Stop()])
+        self._sandbox.kill_all()
+        self.snapshots.restore(snapshot)
+
+
+def last_words(stall: Stalled) -> str:
+    lines = [" ".join(line.split()) for line in stall.screen.splitlines() if line.strip()]
+    return shortened(lines[-1], 200) if lines else stall.reason

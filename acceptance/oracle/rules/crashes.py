@@ -1,0 +1,252 @@
+"""What has to hold after a kill, and after an error, at any call of a delete."""
+
+import shlex
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from ...core.crashes import (
+    AT,
+    BYSTANDERS,
+    ORPHANS,
+    REPORTED,
+    WHOLE_OR_GONE,
+    DeleteTraced,
+    ErrorTried,
+    KillTried,
+    Restarted,
+)
+from ...core.events import Scanned
+from ...core.history import History
+from ...core.manifest import control_name
+from ...core.text import counted, listed
+from ...core.verdicts import Check, Doubt, Outcome, Passed, Violation
+from ..leftovers import Leftovers
+from ..stored import losses, on_record, records_of, retention_rule
+from .presence import unreadable_in
+
+Tried = KillTried | ErrorTried
+_Rule = Callable[[History, DeleteTraced, Tried], Iterable[Violation | Doubt]]
+
+
+def _whole_or_gone(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
+    if not (isinstance(tried, KillTried) and tried.restarted):
+        return
+    remains, lost = (
+        _remains(history, trace, tried.restarted),
+        _lost(history, trace, tried.restarted, trace.session),
+    )
+    if not (remains and lost and tried.end):
+        return
+    half = f"It is half deleted: it {' and '.join(lost)}, but is still in {listed(remains, 3)}."
+    if _remains(history, trace, tried.end):
+        yield Violation(f"{half} {_second_delete(tried)}")
+    elif not tried.pending:
+        yield Violation(f"{half} A second delete finishes it.", severity="warn")
+
+
+def _no_orphans(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
+    if isinstance(tried, KillTried) and tried.end:
+        for left in _text_left(history, trace, trace.after.scan, tried.end.scan):
+            yield replace(left, text=f"After a restart, {left.text}. {_second_delete(tried)}")
+
+
+def _bystanders(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
+    name, last = (
+        control_name(trace.sandbox),
+        tried.end.scan if isinstance(tried, KillTried) and tried.end else None,
+    )
+    seen = [tried.restarted] if tried.restarted else []
+    # After an error, the disk as the delete left it counts only where no restart could mend it.
+    if scan := last or (tried.left if isinstance(tried, ErrorTried) and tried.state_skipped else None):
+        seen.append(Restarted(listing=None, resumes=[], scan=scan))
+    always = _lost(history, trace, trace.after, name)
+    if lost := dict.fromkeys(
+        loss for each in seen for loss in _lost(history, trace, each, name) if loss not in always
+    ):
+        yield Violation(f"Another session {' and '.join(lost)}.")
+
+
+def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
+    if not (isinstance(tried, ErrorTried) and tried.left) or (
+        tried.answer and tried.answer.kind != "deleted"
+    ):
+        return
+    left = list(_text_left(history, trace, trace.left, tried.left))
+    records = Leftovers(history.manifest, trace.session, trace.left).records(tried.left)
+    if records and not any(each.severity == "fail" for each in left):
+        left = [Violation(f"the session is still recorded in {listed(records, 3)}")]
+    for each in left:
+        if tried.answer:
+            yield replace(each, text=f"It signalled success, but {each.text}.")
+        else:
+            advice = f"If it did report the failure, put its words in the target's delete.{trace.way}.failed."
+            yield Doubt(f"It gave no answer that the target knows, and {each.text}. {advice}")
+
+
+def _lost(history: History, trace: DeleteTraced, now: Restarted, name: str) -> list[str]:
+    """How this session is worse off than before the delete. Each entry goes on from "it"."""
+    before, lost = trace.before, []
+    if gone := losses(history, history.manifest.family(name), before.scan, now.scan):
+        lost.append(f"lost {listed(gone, 3)}")
+    if (
+        before.listing
+        and name in before.listing.sessions
+        and now.listing
+        and name not in now.listing.sessions
+    ):
+        lost.append("is not listed" + f" ({now.listing.failure})" * bool(now.listing.failure))
+    was, resumed = before.resume_of(name), now.resume_of(name)
+    if was and was.opened and resumed and not resumed.opened:
+        lost.append(f"cannot be resumed ({resumed.refusal})")
+    elif was and resumed and set(was.shown or ()) - set(resumed.shown or ()):
+        lost.append("resumes without its text")
+    return lost
+
+
+def _remains(history: History, trace: DeleteTraced, now: Restarted) -> list[str]:
+    """Where the session still is, and would not be after an undisturbed delete."""
+
+    def offered(seen: Restarted) -> list[str]:
+        resumed, is_listed = (
+            seen.resume_of(trace.session),
+            seen.listing and trace.session in seen.listing.sessions,
+        )
+        return ["the list"] * bool(is_listed) + ["what can be resumed"] * bool(resumed and resumed.opened)
+
+    records = Leftovers(history.manifest, trace.session, trace.after.scan).records(now.scan)
+    return [*map(str, records), *(place for place in offered(now) if place not in offered(trace.after))]
+
+
+def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Scanned) -> Iterator[Violation]:
+    """Live text fails. Text that is only recoverable, or is kept by design, is tolerated."""
+    leftovers = Leftovers(history.manifest, trace.session, measure)
+    live, tolerated = [], []
+    for match in leftovers.text(scan):
+        kept = retention_rule(history.capabilities.kept, match, leftovers.channels[match.marker])
+        place = " › ".join(filter(None, [match.path, match.location]))
+        (tolerated if kept or match.kind == "recoverable" else live).append(place)
+    severity: Literal["fail", "tolerated"] = "fail" if live else "tolerated"
+    if places := sorted(live or tolerated):
+        how = "still" if live else "recoverable, or kept by design,"
+        yield Violation(f"its text is {how} in {listed(places, 3)}", severity=severity)
+
+
+def _second_delete(tried: KillTried) -> str:
+    if not tried.answer:
+        return "There is no way left to delete it again."
+    return f"A second delete said: {tried.answer.text.rstrip('.')}."
+
+
+def _apply(id: str, rule: _Rule, kinds: tuple[type[Tried], ...], history: History) -> Iterator[Outcome]:
+    """One sentence for each distinct thing that went wrong, at the first call where it did."""
+    traces = history.all(DeleteTraced)
+    extent = " ".join(_extent(history, trace, kind) for trace in traces for kind in kinds)
+    for trace in traces:
+        yield from _was_observed(history, trace)
+        told: set[tuple[str, str]] = set()
+        order = {call.point: number for number, call in enumerate(trace.calls)}
+        for kind in kinds:
+            tries: list[Tried] = list(history.all(kind, sandbox=trace.sandbox))
+            for tried in sorted(tries, key=lambda tried: order[tried.point]):
+                fired = isinstance(tried, KillTried) or tried.fired
+                for outcome in [*_doubts(tried), *(rule(history, trace, tried) if fired else ())]:
+                    place = tried.point.rpartition(":")[0] if isinstance(tried, ErrorTried) else ""
+                    if (outcome.text, place) not in told:
+                        told.add((outcome.text, place))
+                        replay = f"Replay: --crashes --only {shlex.quote(f'{id}{AT}{tried.point}')}"
+                        text = f"{_fault(trace, tried, order[tried.point])} {outcome.text} {replay}"
+                        yield (
+                            Doubt(text)
+                            if isinstance(outcome, Doubt)
+                            else replace(outcome, text=text, heading=extent)
+                        )
+    if traces and all(
+        history.all(KillTried, sandbox=t.sandbox) or history.all(ErrorTried, sandbox=t.sandbox)
+        for t in traces
+    ):
+        yield Passed(extent)
+
+
+def _was_observed(history: History, trace: DeleteTraced) -> Iterator[Doubt]:
+    """Absence counts only after presence."""
+    before = trace.before
+    for session in map(history.manifest.session, (trace.session, control_name(trace.sandbox))):
+        resumed = before.resume_of(session.name)
+        if not (records_of(before.scan, [session.name]) and on_record(history, before.scan, session)):
+            yield Doubt(
+                f"The {session.name} session's text had not been found in its records."
+            )
+        if (resumed and not resumed.opened) or (
+            before.listing and session.name not in before.listing.sessions
+        ):
+            yield Doubt(
+                f"Even before the delete, the {session.name} session was not listed or resumed."
+            )
+    if not (trace.calls and _lost(history, trace, trace.after, trace.session)):
+        yield Doubt(f"The undisturbed delete by {trace.way} was not seen to remove anything from a file.")
+    yield from unreadable_in([before.scan, trace.left, trace.after.scan])
+
+
+def _doubts(tried: Tried) -> Iterator[Doubt]:
+    if tried.stall:
+        yield Doubt(tried.stall)
+    elif isinstance(tried, ErrorTried) and not tried.fired:
+        yield Doubt("The fault did not fire: later deletes did not make that call.")
+    last = tried.left if isinstance(tried, ErrorTried) else tried.end and tried.end.scan
+    yield from unreadable_in(filter(None, [tried.restarted and tried.restarted.scan, last]))
+
+
+def _fault(trace: DeleteTraced, tried: Tried, number: int) -> str:
+    call = trace.calls[number]
+    if isinstance(tried, ErrorTried):
+        return f"The {call} failed with {call.error}."
+    return f"Killed {f'after the {trace.calls[number - 1]}, ' * bool(number)}before the {call}."
+
+
+def _extent(history: History, trace: DeleteTraced, kind: type[Tried]) -> str:
+    tries: list[Tried] = list(history.all(kind, sandbox=trace.sandbox))
+    points = counted(len(trace.calls), "point")
+    if kind is KillTried:
+        states = len({call.state for call in trace.calls})
+        judged = "each judged" if len(tries) == states else f"of which a sample of {len(tries)} was judged"
+        return f"By {trace.way}: a kill at {points} leaves {counted(states, 'state')}, {judged}."
+    sample = "each of" if len(tries) == len(trace.calls) else f"a sample of {len(tries)} of"
+    skipped = sum(isinstance(tried, ErrorTried) and tried.state_skipped for tried in tries)
+    return f"By {trace.way}: an error at {sample} {points}{f', {skipped} without a restart' * bool(skipped)}."
+
+
+def _check(id: str, expected: str, rule: _Rule, *kinds: type[Tried]) -> Check:
+    # A run that stops may not have reached every way to delete.
+    return Check(id, expected, [partial(_apply, id, rule, kinds)], open_ended=True)
+
+
+_OTHERS = _check(
+    BYSTANDERS,
+    "After each kill or error, every other session is listed and whole.",
+    _bystanders,
+    KillTried,
+    ErrorTried,
+)
+AFTER_KILLS = [
+    _check(
+        WHOLE_OR_GONE, "After a kill at any call, the session is whole or gone.", _whole_or_gone, KillTried
+    ),
+    _check(
+        ORPHANS,
+        "After a kill, a restart and a second delete, no text is left that an undisturbed delete removes.",
+        _no_orphans,
+        KillTried,
+    ),
+    _OTHERS,
+]
+AFTER_ERRORS = [
+    _OTHERS,
+    _check(
+        REPORTED,
+        "When a call fails, the product reports a failure, or leaves no more than an undisturbed delete does.",
+        _reported,
+        ErrorTried,
+    ),
+]
