@@ -4,6 +4,7 @@ The sandbox is put back before each try, so what a try sees is no part of the hi
 It is held inside these events instead, where the general rules do not look.
 """
 
+import shlex
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -15,6 +16,10 @@ WHOLE_OR_GONE, ORPHANS, BYSTANDERS = "crash.whole_or_gone", "crash.orphans", "cr
 REPORTED = "error.reported"
 # Between a check and a point, in `--only`.
 AT = "@"
+
+
+def replay_of(check: str, point: str) -> str:
+    return f"(Replay: --crashes --only {shlex.quote(check + AT + point)})"
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,16 @@ class FileCall(BaseModel):
     state: int = 0
 
     @property
+    def kind(self) -> str:
+        return self.point.rpartition(":")[0]
+
+    @property
     def error(self) -> str:
         return "ENOSPC" if self.name == "write" else "EIO"
+
+    @property
+    def failure(self) -> str:
+        return f"That was when the {self} failed with {self.error}."
 
     def __str__(self) -> str:
         return f"{self.name} of {' to '.join(self.paths)}"
@@ -85,6 +98,10 @@ class DeleteTraced(Event):
     # Once it had settled, and then after a restart.
     left: Scanned
     after: Restarted
+
+    def kill_at(self, call: FileCall) -> str:
+        earlier = "".join(f"after the {each}, and " for each in self.calls[: self.calls.index(call)][-1:])
+        return f"That was a kill {earlier}before the {call}."
 
 
 class KillTried(Event):

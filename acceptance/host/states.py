@@ -6,6 +6,7 @@ import sqlite3
 import stat
 from collections.abc import Collection, Hashable
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from .snapshots import Item, Snapshot
 from .stores import quoted, tables
 
 _SHARED_MEMORY = "-shm"
+_WAL_HEADER, _FRAME_HEADER = 32, 24
 
 
 class State(NamedTuple):
@@ -43,11 +45,11 @@ class States:
             path: rows
             for path, item in snapshot.items()
             if item.pieces[:1] and item.pieces[0].startswith(DATABASE_MAGIC)
-            if (rows := self._rows(item, snapshot.get(path + WAL), snapshot.get(path + JOURNAL)))
+            if (rows := self._rows(item, _committed(snapshot.get(path + WAL)), snapshot.get(path + JOURNAL)))
         }
         parts = {path + suffix for path in databases for suffix in (MAIN, WAL, JOURNAL, _SHARED_MEMORY)}
         for path, item in snapshot.items():
-            held = self._held(item) | {word for word in self._words if word in os.fsencode(path)}
+            held = self._held(os.fsencode(path)).union(*map(self._held, item.pieces))
             # Old pages are no rows, but their text can be recovered.
             exact.add((path, held if path in parts else item))
             if held and path not in parts:
@@ -60,8 +62,7 @@ class States:
         rough.update(path for path in emptied if not path.endswith((WAL, JOURNAL, _SHARED_MEMORY)))
         return State(frozenset(exact), frozenset(rough))
 
-    def _words_in(self, item: Item | bytes) -> frozenset[bytes]:
-        data = item if isinstance(item, bytes) else item.data
+    def _words_in(self, data: bytes) -> frozenset[bytes]:
         return frozenset(word for word in self._words if word in data)
 
     def _read_rows(self, *files: Item | None) -> tuple[bytes, list[tuple[str, frozenset[bytes]]]] | None:
@@ -81,3 +82,14 @@ class States:
             except sqlite3.Error:
                 return None
         return digest.digest(), by_table
+
+
+def _committed(wal: Item | None) -> Item | None:
+    """A WAL up to its last commit, so that its database is read once for each transaction, not each write."""
+    if not wal or len(data := wal.data) < _WAL_HEADER:
+        return None
+    size, salts, end = _FRAME_HEADER + int.from_bytes(data[8:12]), data[16:24], _WAL_HEADER
+    for start in range(_WAL_HEADER, len(data) - size + 1, size):
+        if data[start + 8 : start + 16] == salts and any(data[start + 4 : start + 8]):
+            end = start + size
+    return replace(wal, pieces=(data[:end],))

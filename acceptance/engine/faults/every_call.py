@@ -129,7 +129,7 @@ def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
 @perform.register
 def _fail_each_call(operation: FailEachCall, player: Player) -> None:
     trace, deadline = _trace_of(player), time.monotonic() + _SECONDS_FOR_ALL
-    sandbox, states = trace.sandbox, list(trace.snapshots)
+    sandbox = trace.sandbox
 
     def fail(call: FileCall) -> ErrorTried:
         with _noting_a_stall(tried := ErrorTried(point=call.point)):
@@ -147,10 +147,7 @@ def _fail_each_call(operation: FailEachCall, player: Player) -> None:
                     trace.restarted.add(state)
         return tried
 
-    def kind(call: FileCall) -> Hashable:
-        return call.point.rpartition(":")[0], states[call.state - 1].rough
-
-    _try_in_turn(trace, _chosen(trace, operation.points), kind, fail)
+    _try_in_turn(trace, _chosen(trace, operation.points), str, fail)
 
 
 def _hold_sessions(player: Player, name: str) -> None:
@@ -203,12 +200,12 @@ def _try_in_turn(
     kind: Callable[[FileCall], Hashable],
     attempt: Callable[[FileCall], KillTried | ErrorTried],
 ) -> None:
-    """The first of each kind, then the second of each, and so on."""
+    """The first of each kind comes first. The rest are spread over the kinds and the states."""
     seen, deadline, stalls = Counter[Hashable](), time.monotonic() + _SECONDS_FOR_ALL, 0
     ranks = []
     for call in calls:
-        ranks.append(seen[kind(call)])
-        seen[kind(call)] += 1
+        ranks.append(seen[kind(call)] and 1 + seen[kind(call), call.state])
+        seen.update([kind(call), (kind(call), call.state)])
     try:
         for rank, call in sorted(zip(ranks, calls, strict=True), key=lambda pair: pair[0]):
             if rank and time.monotonic() > deadline:
@@ -259,8 +256,11 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None
     sandbox, player = trace.sandbox, trace.sandbox.player
     countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
 
+    so_far: list[FileCall] = []
+
     def strike(made: FileCall) -> int:
-        if made.point != call.point:
+        so_far.append(made)
+        if tried.fired or not _is_same(trace, call, so_far):
             return 0
         tried.fired = True
         if not answered:
@@ -285,3 +285,16 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None
         tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
     claimed = bool(tried.answer and tried.answer.kind == "deleted")
     tried.left = sandbox.settled(lambda scan: not claimed or trace.is_clean(scan, trace.event.left))
+
+
+def _is_same(trace: _Trace, call: FileCall, made: list[FileCall]) -> bool:
+    """Whether the last call made is this one. One on a file with an unforeseen name goes by order."""
+    traced, last = trace.event.calls, made[-1]
+    if last.point == call.point:
+        return True
+
+    def on_new_files(calls: list[FileCall]) -> int:
+        return sum(each.name == call.name and each.paths[0] not in trace.sandbox.base for each in calls)
+
+    both_new = on_new_files([call, last]) == 2 and all(each.kind != last.kind for each in traced)
+    return both_new and on_new_files(made) == on_new_files(traced[: traced.index(call) + 1])

@@ -1,13 +1,11 @@
 """What has to hold after a kill, and after an error, at any call of a delete."""
 
-import shlex
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from ...core.crashes import (
-    AT,
     BYSTANDERS,
     ORPHANS,
     REPORTED,
@@ -16,6 +14,7 @@ from ...core.crashes import (
     ErrorTried,
     KillTried,
     Restarted,
+    replay_of,
 )
 from ...core.events import Scanned
 from ...core.history import History
@@ -89,7 +88,7 @@ def _lost(history: History, trace: DeleteTraced, now: Restarted, name: str) -> l
     """How this session is worse off than before the delete. Each entry goes on from "it"."""
     before, lost = trace.before, []
     if gone := losses(history, history.manifest.family(name), before.scan, now.scan):
-        lost.append(f"lost {listed(gone, 3)}")
+        lost.append(f"lost {listed((each.partition(' › ')[0] for each in gone), 3)}")
     if (
         before.listing
         and name in before.listing.sessions
@@ -116,7 +115,10 @@ def _remains(history: History, trace: DeleteTraced, now: Restarted) -> list[str]
         return ["the list"] * bool(is_listed) + ["what can be resumed"] * bool(resumed and resumed.opened)
 
     records = Leftovers(history.manifest, trace.session, trace.after.scan).records(now.scan)
-    return [*map(str, records), *(place for place in offered(now) if place not in offered(trace.after))]
+    return [
+        *(record.path for record in records),
+        *(place for place in offered(now) if place not in offered(trace.after)),
+    ]
 
 
 def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Scanned) -> Iterator[Violation]:
@@ -140,33 +142,34 @@ def _second_delete(tried: KillTried) -> str:
 
 
 def _apply(id: str, rule: _Rule, kinds: tuple[type[Tried], ...], history: History) -> Iterator[Outcome]:
-    """One sentence for each distinct thing that went wrong, at the first call where it did."""
     traces = history.all(DeleteTraced)
     extent = " ".join(_extent(history, trace, kind) for trace in traces for kind in kinds)
     for trace in traces:
         yield from _was_observed(history, trace)
-        told: set[tuple[str, str]] = set()
-        order = {call.point: number for number, call in enumerate(trace.calls)}
         for kind in kinds:
-            tries: list[Tried] = list(history.all(kind, sandbox=trace.sandbox))
-            for tried in sorted(tries, key=lambda tried: order[tried.point]):
-                fired = isinstance(tried, KillTried) or tried.fired
-                for outcome in [*_doubts(tried), *(rule(history, trace, tried) if fired else ())]:
-                    place = tried.point.rpartition(":")[0] if isinstance(tried, ErrorTried) else ""
-                    if (outcome.text, place) not in told:
-                        told.add((outcome.text, place))
-                        replay = f"Replay: --crashes --only {shlex.quote(f'{id}{AT}{tried.point}')}"
-                        text = f"{_fault(trace, tried, order[tried.point])} {outcome.text} {replay}"
-                        yield (
-                            Doubt(text)
-                            if isinstance(outcome, Doubt)
-                            else replace(outcome, text=text, heading=extent)
-                        )
-    if traces and all(
-        history.all(KillTried, sandbox=t.sandbox) or history.all(ErrorTried, sandbox=t.sandbox)
-        for t in traces
-    ):
+            for outcome in _at_first_points(id, rule, history, trace, _tries(history, trace, kind)):
+                yield replace(outcome, heading=extent) if isinstance(outcome, Violation) else outcome
+    if traces and all(_tries(history, trace, kind) for trace in traces for kind in kinds):
         yield Passed(extent)
+
+
+def _at_first_points(
+    id: str, rule: _Rule, history: History, trace: DeleteTraced, tries: list[Tried]
+) -> Iterator[Violation | Doubt]:
+    """One sentence for each distinct problem, with the first call at which it came."""
+    by_point, told = {tried.point: tried for tried in tries}, set[tuple[str, str]]()
+    for call, tried in ((call, by_point[call.point]) for call in trace.calls if call.point in by_point):
+        is_kill = isinstance(tried, KillTried)
+        fired = isinstance(tried, KillTried) or tried.fired
+        for outcome in [*_doubts(tried), *(rule(history, trace, tried) if fired else ())]:
+            if (key := (outcome.text, "" if is_kill else call.paths[0])) not in told:
+                told.add(key)
+                fault = trace.kill_at(call) if is_kill else call.failure
+                yield replace(outcome, text=f"{outcome.text} {fault} {replay_of(id, call.point)}")
+
+
+def _tries(history: History, trace: DeleteTraced, kind: type[Tried]) -> list[Tried]:
+    return list(history.all(kind, sandbox=trace.sandbox))
 
 
 def _was_observed(history: History, trace: DeleteTraced) -> Iterator[Doubt]:
@@ -175,15 +178,11 @@ def _was_observed(history: History, trace: DeleteTraced) -> Iterator[Doubt]:
     for session in map(history.manifest.session, (trace.session, control_name(trace.sandbox))):
         resumed = before.resume_of(session.name)
         if not (records_of(before.scan, [session.name]) and on_record(history, before.scan, session)):
-            yield Doubt(
-                f"The {session.name} session's text had not been found in its records."
-            )
+            yield Doubt(f"The {session.name} session's text had not been found in its records.")
         if (resumed and not resumed.opened) or (
             before.listing and session.name not in before.listing.sessions
         ):
-            yield Doubt(
-                f"Even before the delete, the {session.name} session was not listed or resumed."
-            )
+            yield Doubt(f"Even before the delete, the {session.name} session was not listed or resumed.")
     if not (trace.calls and _lost(history, trace, trace.after, trace.session)):
         yield Doubt(f"The undisturbed delete by {trace.way} was not seen to remove anything from a file.")
     yield from unreadable_in([before.scan, trace.left, trace.after.scan])
@@ -198,16 +197,8 @@ def _doubts(tried: Tried) -> Iterator[Doubt]:
     yield from unreadable_in(filter(None, [tried.restarted and tried.restarted.scan, last]))
 
 
-def _fault(trace: DeleteTraced, tried: Tried, number: int) -> str:
-    call = trace.calls[number]
-    if isinstance(tried, ErrorTried):
-        return f"The {call} failed with {call.error}."
-    return f"Killed {f'after the {trace.calls[number - 1]}, ' * bool(number)}before the {call}."
-
-
 def _extent(history: History, trace: DeleteTraced, kind: type[Tried]) -> str:
-    tries: list[Tried] = list(history.all(kind, sandbox=trace.sandbox))
-    points = counted(len(trace.calls), "point")
+    tries, points = _tries(history, trace, kind), counted(len(trace.calls), "point")
     if kind is KillTried:
         states = len({call.state for call in trace.calls})
         judged = "each judged" if len(tries) == states else f"of which a sample of {len(tries)} was judged"
@@ -245,7 +236,7 @@ AFTER_ERRORS = [
     _OTHERS,
     _check(
         REPORTED,
-        "When a call fails, the product reports a failure, or leaves no more than an undisturbed delete does.",
+        "When a call fails, the product says so, or leaves no more than an undisturbed delete does.",
         _reported,
         ErrorTried,
     ),

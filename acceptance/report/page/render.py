@@ -17,6 +17,7 @@ from ...core.text import counted, printable
 from ...core.verdicts import RUN_STOPPED
 from ..causes import causes
 from ..markdown import as_markdown
+from .crashes import traces
 from .grid import grids
 from .links import Links
 from .screens import add_screens
@@ -43,6 +44,7 @@ def as_html(report: Report, history: History, directory: Path, redact: Callable[
         summary=as_markdown(report),
         undecided=[check for check in report.checks if check.detail == RUN_STOPPED],
         grids=grids(report, history, Normalizer(history.manifest, directory)),
+        traces=traces(report, history),
         steps=steps,
         frames={(frame.name, frame.text): frame for frame in history.all(Frame)}.values(),
     )

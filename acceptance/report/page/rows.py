@@ -32,6 +32,12 @@ def describe(event: Entry, names: dict[str, str]) -> str:
             return f"{event['program']} shows {', '.join(event['markers']) or 'no marker'}"
         case "Watched":
             return "the sandbox fell quiet" if event["quiet"] else "files were still changing"
+        case "DeleteTraced":
+            return f"{event['session']}, by {event['way']}: {counted(len(event['calls']), 'call')}"
+        case "KillTried" | "ErrorTried":
+            return " → ".join(
+                filter(None, [event["point"], event["stall"] or (event["answer"] or {}).get("text")])
+            )
         case "Frame" | "Recording":
             return str(event["name"])
     return _in_words({key: value for key, value in event.items() if key not in _NOT_SHOWN})
