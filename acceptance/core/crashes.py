@@ -44,7 +44,7 @@ class FailEachCall(AtEachCall):
 
 
 class FileCall(BaseModel):
-    """A call that changes a file. Its paths are in the sandbox; a rename or a link has two."""
+    """A call that changes a file. Its paths are in the sandbox; a rename has two."""
 
     name: str
     paths: list[str]

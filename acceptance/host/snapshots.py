@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -46,13 +46,14 @@ class Snapshots:
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
         self._pieces: dict[bytes, bytes] = {}
+        self._held = 0
         # Only files as they were put back: a further write through a memory map may leave the times alone.
         self._untouched: dict[_Stamp, Item] = {}
 
     def take(self) -> Snapshot:
         """Another thread's call may still be under way, so it reads until nothing has moved meanwhile."""
         for _ in range(_MOST_TRIES):
-            with suppress(FileNotFoundError):
+            with _as_stall(), suppress(FileNotFoundError):
                 found = dict(self._walk())
                 if sum(status.st_size for status in found.values()) > _MOST_BYTES:
                     raise Stalled(_TOO_LARGE)
@@ -66,7 +67,7 @@ class Snapshots:
         """No program of the sandbox may be running."""
         now = self.take()
         outside = any(now.get(p) != wanted.get(p) for p in {*now, *wanted} if p.startswith(OUTSIDE_FOLDER))
-        with self._sandbox.confinement.view_closed() if outside else nullcontext():
+        with self._sandbox.confinement.view_closed() if outside else nullcontext(), _as_stall():
             self._change(self.take() if outside else now, wanted)
         files = ((path, status) for path, status in self._walk() if stat.S_ISREG(status.st_mode))
         self._untouched = {_stamp(s): wanted[path] for path, s in files if path in wanted and s.st_nlink == 1}
@@ -101,14 +102,26 @@ class Snapshots:
             pieces = [os.fsencode(file.readlink())]
         elif stat.S_ISREG(status.st_mode):
             with file.open("rb") as opened:
-                pieces = [self._pieces.setdefault(p, p) for p in iter(lambda: opened.read(_PIECE), b"")]
-            if len(self._pieces) * _PIECE > 4 * _MOST_BYTES:
-                raise Stalled(_TOO_LARGE)
+                pieces = [self._shared(piece) for piece in iter(lambda: opened.read(_PIECE), b"")]
         with suppress(OSError):
             names = sorted(n for n in os.listxattr(file, follow_symlinks=False) if n.startswith("user."))
             attributes = [(name, os.getxattr(file, name)) for name in names]
         same_as = first if first != path and stat.S_ISREG(status.st_mode) else ""
         return Item(status.st_mode, tuple(pieces), tuple(attributes), same_as, status.st_mtime_ns)
+
+    def _shared(self, piece: bytes) -> bytes:
+        self._held += len(piece) * (piece not in self._pieces)
+        if self._held > _MOST_BYTES:
+            raise Stalled(_TOO_LARGE)
+        return self._pieces.setdefault(piece, piece)
+
+
+@contextmanager
+def _as_stall() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise Stalled(f"Cannot copy {error.filename}, or put it back: {error.strerror}.") from None
 
 
 def _stamp(status: os.stat_result) -> _Stamp:

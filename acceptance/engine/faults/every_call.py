@@ -232,7 +232,7 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
         return trace.is_clean(scan, trace.event.after.scan)
 
     tried.restarted = restarted = sandbox.restart()
-    resumed, listing, tried.pending = restarted.resume_of(sandbox.session.name), None, bool(sandbox.pending)
+    resumed, tried.pending = restarted.resume_of(sandbox.session.name), bool(sandbox.pending)
     opened = bool(resumed and resumed.opened)
     is_listed = bool(restarted.listing and sandbox.session.name in restarted.listing.sessions)
     if not (opened or is_listed or tried.pending) and is_clean(restarted.scan):
@@ -245,11 +245,12 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
         sandbox.settled(is_clean)
         sandbox.close(control)
         scan = sandbox.scan()
-    resumes = []
-    if not (opened and tried.answer and tried.answer.kind == "deleted"):
-        listing = sandbox.listing() if is_listed else None
-        resumes = [resumed] if resumed and opened and (resumed := sandbox.resume(sandbox.session)) else []
-    tried.end = Restarted(listing=listing, resumes=resumes, scan=scan)
+    tried.end = Restarted(listing=None, resumes=[], scan=scan)
+    # The undisturbed delete has shown what becomes of a whole session, which spares two starts.
+    was_whole = opened and restarted.scan.records == trace.event.before.scan.records
+    if not (was_whole and tried.answer and tried.answer.kind == "deleted"):
+        tried.end.listing = sandbox.listing() if is_listed else None
+        tried.end.resumes = list(filter(None, [sandbox.resume(sandbox.session) if opened else None]))
 
 
 def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None:
@@ -279,8 +280,10 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None
         finally:
             answered = True
             countdown.cancel()
+            if countdown.is_alive():
+                countdown.join()
         processes = player.host.sandbox.processes
-        poll(lambda: tried.fired or not processes(), player.target.watch_seconds)
+        poll(lambda: tried.fired or not processes(), player.target.watch_seconds, interval=0.2)
     if tried.answer and tried.answer.flaw and failed() and not trace.event.answer.flaw:
         tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
     claimed = bool(tried.answer and tried.answer.kind == "deleted")

@@ -18,9 +18,10 @@ _ON_DESCRIPTORS = {
 _ON_PATHS: dict[str, list[tuple[int, int | None]]] = {
     **{name: [(0, None)] for name in ("open", "creat", "mkdir", "unlink", "rmdir", "truncate")},
     **{name: [(1, 0)] for name in ("openat", "openat2", "mkdirat", "unlinkat")},
-    **{name: [(0, None), (1, None)] for name in ("rename", "link")},
-    **{name: [(1, 0), (3, 2)] for name in ("renameat", "renameat2", "linkat")},
-    "symlink": [(1, None)],
+    **{name: [(1, 0), (3, 2)] for name in ("renameat", "renameat2")},
+    **{name: [(1, None)] for name in ("link", "symlink")},
+    "rename": [(0, None), (1, None)],
+    "linkat": [(3, 2)],
     "symlinkat": [(2, 1)],
 }
 
@@ -37,7 +38,8 @@ def change_of(call: Call) -> list[str] | None:
     paths = [
         call.path(arguments[at], None if of is None else arguments[of]) for at, of in _ON_PATHS[call.name]
     ]
-    paths = [os.path.normpath(path) for path in paths]
+    paths = [_resolved(path.replace("/proc/self/", f"/proc/{call.thread}/")) for path in paths]
+    found: os.stat_result | None
     try:
         found = os.lstat(root + paths[0])
     except PermissionError:
@@ -49,6 +51,12 @@ def change_of(call: Call) -> list[str] | None:
     return [name, *paths] if name and _is_stored(paths[-1]) else None
 
 
+def _resolved(path: str) -> str:
+    """The last part stays, since the call may be about a link itself."""
+    folder, name = os.path.split(path.rstrip("/"))
+    return os.path.normpath(f"{os.path.realpath(folder).rstrip('/')}/{name}")
+
+
 def _name(call: Call, found: os.stat_result | None) -> str:
     name = "creat" if call.name == "creat" else call.name.removesuffix("2").removesuffix("at")
     if name in ("open", "creat"):
@@ -56,7 +64,7 @@ def _name(call: Call, found: os.stat_result | None) -> str:
         if found:
             return "truncate" if flags & os.O_TRUNC and found.st_size else ""
         return "create" if flags & os.O_CREAT else ""
-    if bool(found) == (name in ("mkdir", "symlink")):
+    if bool(found) == (name in ("mkdir", "link", "symlink")):
         return ""
     return "rmdir" if name == "unlink" and found and stat.S_ISDIR(found.st_mode) else name
 

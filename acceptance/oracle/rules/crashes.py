@@ -80,7 +80,7 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
         if tried.answer:
             yield replace(each, text=f"It signalled success, but {each.text}.")
         else:
-            advice = f"If it did report the failure, put its words in the target's delete.{trace.way}.failed."
+            advice = f"Put its words for a failure in delete.{trace.way}.failed, or raise --timeout."
             yield Doubt(f"It gave no answer that the target knows, and {each.text}. {advice}")
 
 
@@ -124,7 +124,7 @@ def _remains(history: History, trace: DeleteTraced, now: Restarted) -> list[str]
 def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Scanned) -> Iterator[Violation]:
     """Live text fails. Text that is only recoverable, or is kept by design, is tolerated."""
     leftovers = Leftovers(history.manifest, trace.session, measure)
-    live, tolerated = [], []
+    live, tolerated = list[str](), list[str]()
     for match in leftovers.text(scan):
         kept = retention_rule(history.capabilities.kept, match, leftovers.channels[match.marker])
         place = " › ".join(filter(None, [match.path, match.location]))
@@ -193,8 +193,9 @@ def _doubts(tried: Tried) -> Iterator[Doubt]:
         yield Doubt(tried.stall)
     elif isinstance(tried, ErrorTried) and not tried.fired:
         yield Doubt("The fault did not fire: later deletes did not make that call.")
-    last = tried.left if isinstance(tried, ErrorTried) else tried.end and tried.end.scan
-    yield from unreadable_in(filter(None, [tried.restarted and tried.restarted.scan, last]))
+    restarts = [tried.restarted, tried.end if isinstance(tried, KillTried) else None]
+    left = [tried.left] if isinstance(tried, ErrorTried) and tried.left else []
+    yield from unreadable_in([*left, *(each.scan for each in restarts if each)])
 
 
 def _extent(history: History, trace: DeleteTraced, kind: type[Tried]) -> str:
