@@ -10,7 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ...core.capabilities import BY_ID
 from ...core.crashes import (
@@ -26,7 +26,7 @@ from ...core.crashes import (
 )
 from ...core.errors import NotDescribed, Stalled, Unsupported
 from ...core.events import Answer, Scanned
-from ...core.manifest import SERVICE_FOLDER, SHORTEST_ID, control_name
+from ...core.manifest import SERVICE_FOLDER, SHORTEST_ID, Session, control_name
 from ...core.normalize import Normalizer
 from ...core.operations import Close, Open, Plant, PlantControl, Recall, Say, Scan
 from ...host.snapshots import Snapshot
@@ -50,11 +50,8 @@ _QUOTES_THE_ERROR = re.compile(
 class _Trace:
     sandbox: Rewinding
     event: DeleteTraced
-    states: States
     # For each distinct state: a snapshot of it.
     snapshots: dict[State, Snapshot]
-    # Those that the product was restarted on.
-    restarted: set[State] = field(default_factory=set)
 
     def is_clean(self, scan: Scanned, measure: Scanned) -> bool:
         leftovers = Leftovers(self.sandbox.player.host.manifest, self.event.session, measure)
@@ -94,10 +91,7 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
             after = sandbox.restart()
     finally:
         sandbox.rewind()
-    words = [
-        word for s in host.sessions for word in (*s.ids, *s.markers.values()) if len(word) >= SHORTEST_ID
-    ]
-    states, snapshots = States(sandbox.base, words, host.sandbox.path), dict[State, Snapshot]()
+    states, snapshots = _states(sandbox, host.sessions), dict[State, Snapshot]()
     for call, snapshot in calls:
         snapshots.setdefault(state := states.of(snapshot), snapshot)
         call.state = list(snapshots).index(state) + 1
@@ -105,7 +99,7 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
     event = DeleteTraced(
         session=name, way=way, calls=made, answer=answer, before=before, left=left, after=after
     )
-    _traces[player] = _Trace(sandbox, host.record(event), states, snapshots)
+    _traces[player] = _Trace(sandbox, host.record(event), snapshots)
     host.resources.callback(_traces.pop, player)
 
 
@@ -120,7 +114,6 @@ def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
         tried, state = KillTried(point=call.point), states[call.state - 1]
         with _noting_a_stall(tried), trace.sandbox.started_on(trace.snapshots[state]):
             _recover(trace, tried)
-            trace.restarted.add(state)
         return tried
 
     _try_in_turn(trace, list(firsts.values()), lambda call: states[call.state - 1].rough, kill)
@@ -129,22 +122,27 @@ def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
 @perform.register
 def _fail_each_call(operation: FailEachCall, player: Player) -> None:
     trace, deadline = _trace_of(player), time.monotonic() + _SECONDS_FOR_ALL
-    sandbox = trace.sandbox
+    sandbox, restarted = trace.sandbox, set[State]()
+    # After an error, a restart is only to show that the others are whole.
+    states = _states(sandbox, player.host.manifest.family(player.host.control.name))
 
     def fail(call: FileCall) -> ErrorTried:
         with _noting_a_stall(tried := ErrorTried(point=call.point)):
             for _ in range(_TRIES):
-                if not tried.fired:
-                    with sandbox.started_on(sandbox.base):
-                        _delete_with_error(trace, call, tried)
-            state = trace.states.of(snapshot := sandbox.at_rest())
-            if tried.fired and state not in trace.restarted:
-                is_new = all(state.rough != each.rough for each in trace.restarted)
+                with sandbox.started_on(sandbox.base):
+                    made = _delete_with_error(trace, call, tried)
+                if tried.fired:
+                    break
+                # A log may take fewer writes this time. Then its last one stands in.
+                call = next((each for each in reversed(made) if each.kind == call.kind), call)
+            state = states.of(snapshot := sandbox.at_rest())
+            if tried.fired and state not in restarted:
+                is_new = all(state.rough != each.rough for each in restarted)
                 tried.state_skipped = not is_new and time.monotonic() > deadline
                 if not tried.state_skipped:
                     with sandbox.started_on(snapshot):
                         tried.restarted = sandbox.restart(with_session=False)
-                    trace.restarted.add(state)
+                    restarted.add(state)
         return tried
 
     _try_in_turn(trace, _chosen(trace, operation.points), str, fail)
@@ -178,6 +176,11 @@ def _at_each_call(sandbox: Rewinding, decide: Callable[[FileCall], int]) -> Iter
         yield
     # It stalls if a call went unseen.
     confinement.gate()
+
+
+def _states(sandbox: Rewinding, sessions: Sequence[Session]) -> States:
+    words = [word for s in sessions for word in (*s.ids, *s.markers.values()) if len(word) >= SHORTEST_ID]
+    return States(sandbox.base, words, sandbox.player.host.sandbox.path)
 
 
 def _trace_of(player: Player) -> _Trace:
@@ -253,7 +256,8 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
         tried.end.resumes = list(filter(None, [sandbox.resume(sandbox.session) if opened else None]))
 
 
-def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None:
+def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> list[FileCall]:
+    """Returns the calls that it made."""
     sandbox, player = trace.sandbox, trace.sandbox.player
     countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
 
@@ -288,13 +292,14 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> None
         tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
     claimed = bool(tried.answer and tried.answer.kind == "deleted")
     tried.left = sandbox.settled(lambda scan: not claimed or trace.is_clean(scan, trace.event.left))
+    return so_far
 
 
 def _is_same(trace: _Trace, call: FileCall, made: list[FileCall]) -> bool:
     """Whether the last call made is this one. One on a file with an unforeseen name goes by order."""
     traced, last = trace.event.calls, made[-1]
-    if last.point == call.point:
-        return True
+    if last.kind == call.kind or call not in traced:
+        return last.point == call.point
 
     def on_new_files(calls: list[FileCall]) -> int:
         return sum(each.name == call.name and each.paths[0] not in trace.sandbox.base for each in calls)
