@@ -63,7 +63,7 @@ class FileCall(BaseModel):
 
     @property
     def failure(self) -> str:
-        return f"That was when the {self} failed with {self.error}."
+        return f"The fault was {self.error} at the {self}."
 
     def __str__(self) -> str:
         return f"{self.name} of {' to '.join(self.paths)}"
@@ -101,7 +101,7 @@ class DeleteTraced(Event):
 
     def kill_at(self, call: FileCall) -> str:
         earlier = "".join(f"after the {each}, and " for each in self.calls[: self.calls.index(call)][-1:])
-        return f"That was a kill {earlier}before the {call}."
+        return f"The fault was a kill {earlier}before the {call}."
 
 
 class KillTried(Event):

@@ -67,7 +67,7 @@ def test_a_kill_and_an_error_at_one_call_are_named_and_marked(run):
     child = next(s["ids"][0] for s in outcome.facts["sessions"] if s["parent"] == "crashes-command")
     path = f"home/.line/sessions/{child}.jsonl"
     assert f"its text is still in {path}." in details["crash.orphans"]
-    assert f"the unlink of {path} failed with EIO" in details["error.reported"]
+    assert f"EIO at the unlink of {path}" in details["error.reported"]
     assert f"--only 'error.reported@{CHILDS_UNLINK}'" in details["error.reported"]
     assert "a sample of 1" in details["crash.bystanders"]
     assert (outcome.directory / "report.html").read_text().count("<b>✗ ") == 3

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from statistics import fmean
 
 from ...core.capabilities import BY_ID
 from ...core.crashes import (
@@ -37,7 +38,7 @@ from ..operations.observe import await_quiet
 from ..player import Player, perform
 from .rewinding import Rewinding, last_words
 
-_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 3
+_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 6
 # The first of each kind is tried however long that takes. The others are tried until the step is this old.
 _SECONDS_FOR_ALL = 90.0
 # How programs, and SQLite, word the two errors.
@@ -52,6 +53,8 @@ class _Trace:
     event: DeleteTraced
     # For each distinct state: a snapshot of it.
     snapshots: dict[State, Snapshot]
+    # For how many seconds each call was held, on average.
+    held: float
 
     def is_clean(self, scan: Scanned, measure: Scanned) -> bool:
         leftovers = Leftovers(self.sandbox.player.host.manifest, self.event.session, measure)
@@ -69,10 +72,14 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
     _hold_sessions(player, name)
     sandbox, calls = Rewinding(player, player.session(name), way), list[tuple[FileCall, Snapshot]]()
 
+    held: list[float] = []
+
     def copy(call: FileCall) -> int:
         if len(calls) == _MOST_CALLS:
             raise Stalled(f"The delete changes files in more than {_MOST_CALLS} calls, which is too many.")
+        began = time.monotonic()
         calls.append((call, sandbox.snapshots.take()))
+        held.append(time.monotonic() - began)
         return 0
 
     try:
@@ -99,7 +106,7 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
     event = DeleteTraced(
         session=name, way=way, calls=made, answer=answer, before=before, left=left, after=after
     )
-    _traces[player] = _Trace(sandbox, host.record(event), snapshots)
+    _traces[player] = _Trace(sandbox, host.record(event), snapshots, fmean(held or [0]))
     host.resources.callback(_traces.pop, player)
 
 
@@ -128,9 +135,10 @@ def _fail_each_call(operation: FailEachCall, player: Player) -> None:
 
     def fail(call: FileCall) -> ErrorTried:
         with _noting_a_stall(tried := ErrorTried(point=call.point)):
-            for _ in range(_TRIES):
+            for again in range(_TRIES):
                 with sandbox.started_on(sandbox.base):
-                    made = _delete_with_error(trace, call, tried)
+                    # A call in the background may come only at the pace of the delete that was watched.
+                    made = _delete_with_error(trace, call, tried, trace.held if again else 0)
                 if tried.fired:
                     break
                 # A log may take fewer writes this time. Then its last one stands in.
@@ -256,7 +264,7 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
         tried.end.resumes = list(filter(None, [sandbox.resume(sandbox.session) if opened else None]))
 
 
-def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> list[FileCall]:
+def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: float) -> list[FileCall]:
     """Returns the calls that it made."""
     sandbox, player = trace.sandbox, trace.sandbox.player
     countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
@@ -265,6 +273,7 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried) -> list
 
     def strike(made: FileCall) -> int:
         so_far.append(made)
+        time.sleep(0 if tried.fired else pause)
         if tried.fired or not _is_same(trace, call, so_far):
             return 0
         tried.fired = True

@@ -192,7 +192,7 @@ def _doubts(tried: Tried) -> Iterator[Doubt]:
     if tried.stall:
         yield Doubt(tried.stall)
     elif isinstance(tried, ErrorTried) and not tried.fired:
-        yield Doubt("The fault did not fire: later deletes did not make that call.")
+        yield Doubt("The fault did not fire: no later delete made its call.")
     restarts = [tried.restarted, tried.end if isinstance(tried, KillTried) else None]
     left = [tried.left] if isinstance(tried, ErrorTried) and tried.left else []
     yield from unreadable_in([*left, *(each.scan for each in restarts if each)])
