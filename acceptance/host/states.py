@@ -21,7 +21,7 @@ _WAL_HEADER, _FRAME_HEADER = 32, 24
 
 
 class State(NamedTuple):
-    """`exact` has every file. `rough` has which words each holds, and which have been removed or emptied."""
+    """`exact` has every file. `rough` has the words in each, the locks, and what was removed or emptied."""
 
     exact: frozenset[Hashable]
     rough: frozenset[Hashable]
@@ -54,6 +54,9 @@ class States:
             exact.add((path, held if path in parts else item))
             if held and path not in parts:
                 rough.add((path, held))
+            # A lock that is left behind holds no text, but can keep a product from starting.
+            if "lock" in (name := path.rpartition("/")[2]).lower():
+                rough.add(name)
         for path, (digest, by_table) in databases.items():
             exact.add((path, digest))
             rough.update((path, *table) for table in by_table)

@@ -16,7 +16,7 @@ CALL = FileCall(name="unlink", paths=["store/doomed"], point="menu:unlink:store/
 ALWAYS = [("doomed-asks", "history", "live"), ("doomed-asks", "index.db", "recoverable")]
 
 
-def scan(*stored, left=(), unreadable=()):
+def scan(*stored, left=(("control-asks", "history", "live"),), unreadable=()):
     texts = [(f"{name}-{verb}", f"store/{name}", "live") for name in stored for verb in ("asks", "hears")]
     return Scanned(
         when="",
@@ -63,7 +63,7 @@ def troubles(history_of, results_of):
 
 
 def leaving(marker, path, kind="live"):
-    return seen("control", left=[(marker, path, kind)])
+    return seen("control", left=[(marker, path, kind), ("control-asks", "history", "live")])
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,7 @@ def leaving(marker, path, kind="live"):
         (killed(end=leaving("doomed-hears", "archive")), {"orphans": "warn"}),
         (killed(seen("control", listed=[])), {"bystanders": "fail"}),
         (killed(seen("control", resumes=[])), {"bystanders": "fail"}),
+        (killed(end=seen("control", left=[])), {"bystanders": "warn"}),
         (killed(end=seen()), {"bystanders": "fail"}),
     ],
 )

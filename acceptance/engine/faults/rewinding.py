@@ -11,7 +11,7 @@ from ...core.errors import NotResumed, OpenElsewhere, Stalled, Unsupported
 from ...core.events import Answer, Match, Resumed, Scanned, Unread
 from ...core.manifest import Session
 from ...core.operations import Close, Kill, Start, Stop
-from ...core.text import shortened, squeezed
+from ...core.text import squeezed
 from ...drivers.faults import SavesRequests
 from ...host.snapshots import Snapshot, Snapshots
 from ...host.waiting import grace_period, poll
@@ -182,4 +182,4 @@ class Rewinding:
 
 def last_words(stall: Stalled) -> str:
     lines = [" ".join(line.split()) for line in stall.screen.splitlines() if line.strip()]
-    return shortened(lines[-1], 200) if lines else stall.reason
+    return " ".join(lines[-2:])[-200:] if lines else stall.reason

@@ -38,7 +38,7 @@ def _whole_or_gone(history: History, trace: DeleteTraced, tried: Tried) -> Itera
     )
     if not (remains and lost and tried.end):
         return
-    half = f"It is half deleted: it {' and '.join(lost)}, but is still in {listed(remains, 3)}."
+    half = f"It is half deleted: it {'; it '.join(lost)}. It is still in {listed(remains, 3)}."
     if _remains(history, trace, tried.end):
         yield Violation(f"{half} {_second_delete(tried)}")
     elif not tried.pending:
@@ -64,7 +64,18 @@ def _bystanders(history: History, trace: DeleteTraced, tried: Tried) -> Iterator
     if lost := dict.fromkeys(
         loss for each in seen for loss in _lost(history, trace, each, name) if loss not in always
     ):
-        yield Violation(f"Another session {' and '.join(lost)}.")
+        yield Violation(f"Another session {'; it '.join(lost)}.")
+        return
+    markers = set(history.manifest.session(name).markers.values())
+    kept = set.intersection(*(_live_in(scan, markers) for scan in (trace.before.scan, trace.after.scan)))
+    if paths := sorted(path for each in seen for path in kept - _live_in(each.scan, markers)):
+        yield Violation(
+            f"Another session is whole, but its text is gone from {listed(paths, 3)}.", severity="warn"
+        )
+
+
+def _live_in(scan: Scanned, markers: set[str]) -> set[str]:
+    return {m.path.removesuffix("-wal") for m in scan.matches if m.marker in markers and m.kind == "live"}
 
 
 def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
