@@ -39,8 +39,8 @@ from ..player import Player, perform
 from .rewinding import Rewinding, last_words
 
 _MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 6
-# The first of each kind is tried however long that takes. The others are tried until the step is this old.
-_SECONDS_FOR_ALL = 90.0
+# The first of each kind is tried, and at least this many. The others are tried until the step is this old.
+_LEAST_TRIED, _SECONDS_FOR_ALL = 16, 90.0
 # How programs, and SQLite, word the two errors.
 _QUOTES_THE_ERROR = re.compile(
     r"\bEIO\b|\bENOSPC\b|(I/O|Input/output) error|No space left|disk is full", re.I
@@ -218,8 +218,8 @@ def _try_in_turn(
         ranks.append(seen[kind(call)] and 1 + seen[kind(call), call.state])
         seen.update([kind(call), (kind(call), call.state)])
     try:
-        for rank, call in sorted(zip(ranks, calls, strict=True), key=lambda pair: pair[0]):
-            if rank and time.monotonic() > deadline:
+        for done, (rank, call) in enumerate(sorted(zip(ranks, calls, strict=True), key=lambda pair: pair[0])):
+            if rank and done >= _LEAST_TRIED and time.monotonic() > deadline:
                 break
             tried = trace.sandbox.player.host.record(attempt(call))
             if (stalls := stalls + bool(tried.stall)) == _MOST_STALLS:
