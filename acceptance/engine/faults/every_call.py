@@ -270,13 +270,15 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: 
     countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
 
     so_far: list[FileCall] = []
+    printed: Callable[[], str] = str
 
     def strike(made: FileCall) -> int:
+        nonlocal printed
         so_far.append(made)
         time.sleep(0 if tried.fired else pause)
         if tried.fired or not _is_same(trace, call, so_far):
             return 0
-        tried.fired = True
+        tried.fired, printed = True, sandbox.output_from_now()
         if not answered:
             countdown.start()
         return int(getattr(errno, call.error))
@@ -288,7 +290,9 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: 
         except Stalled as stall:
             if not tried.fired:
                 raise
-            if failed() or _QUOTES_THE_ERROR.search(stall.screen):
+            if quote := _QUOTES_THE_ERROR.search(printed()):
+                tried.answer = Answer(kind="undecided", text=f"It printed {quote[0]}.")
+            elif failed():
                 tried.answer = Answer(kind="undecided", text=last_words(stall))
         finally:
             answered = True

@@ -8,12 +8,15 @@ from signal import SIGKILL
 from ...core.capabilities import BY_ID
 from ...core.crashes import Listing, Restarted
 from ...core.errors import NotResumed, OpenElsewhere, Stalled, Unsupported
+from ...core.escapes import without_escapes
 from ...core.events import Answer, Match, Resumed, Scanned, Unread
 from ...core.manifest import Session
 from ...core.operations import Close, Kill, Start, Stop
 from ...core.text import squeezed
 from ...drivers.faults import SavesRequests
+from ...host.process import Process
 from ...host.snapshots import Snapshot, Snapshots
+from ...host.terminal import Terminal
 from ...host.waiting import grace_period, poll
 from ..operations.observe import await_quiet
 from ..operations.reopen import await_shown
@@ -167,6 +170,15 @@ class Rewinding:
         programs = self._sandbox.programs
         ended = {id(program) for program in programs if not program.alive}
         return lambda: any(p.exit_status not in (None, 0, -SIGKILL) for p in programs if id(p) not in ended)
+
+    def output_from_now(self) -> Callable[[], str]:
+        """Of the programs that run now. A notice may have left the screen again by then."""
+
+        def output(program: Terminal | Process) -> str:
+            return program.cast.output if isinstance(program, Terminal) else program.output
+
+        running = [(program, len(output(program))) for program in self._sandbox.programs if program.alive]
+        return lambda: "\n".join(without_escapes(output(program)[start:]) for program, start in running)
 
     def countdown(self) -> threading.Timer:
         """Once it is started, it ends the wait for an answer that a failed call may never bring."""
