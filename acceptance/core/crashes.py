@@ -122,6 +122,7 @@ class ErrorTried(Event):
     fired: bool = False
     # None where it said nothing that the target knows.
     answer: Answer | None = None
+    printed_error: bool = False
     left: Scanned | None = None
     # None where that state had been seen before, or the time for such states was up.
     restarted: Restarted | None = None

@@ -301,6 +301,7 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: 
                 countdown.join()
         processes = player.host.sandbox.processes
         poll(lambda: tried.fired or not processes(), player.target.watch_seconds, interval=0.2)
+    tried.printed_error = bool(_QUOTES_THE_ERROR.search(printed()))
     if tried.answer and tried.answer.flaw and failed() and not trace.event.answer.flaw:
         tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
     claimed = bool(tried.answer and tried.answer.kind == "deleted")

@@ -89,7 +89,8 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
         left = [Violation(f"the session is still recorded in {listed(records, 3)}")]
     for each in left:
         if tried.answer:
-            yield replace(each, text=f"It signalled success, but {each.text}.")
+            anyway = "printed the error and still " * tried.printed_error
+            yield replace(each, text=f"It {anyway}signalled success, but {each.text}.")
         else:
             advice = f"Put its words for a failure in delete.{trace.way}.failed, or raise --timeout."
             yield Doubt(f"It gave no answer that the target knows, and {each.text}. {advice}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ...core.crashes import DeleteTraced, ErrorTried, FileCall, KillTried, replay_of
 from ...core.history import History
 from ...core.report import CheckResult, Report
+from ...core.text import shortened
 
 
 @dataclass
@@ -49,4 +50,4 @@ def _rows(report: Report, history: History, trace: DeleteTraced) -> list[CallRow
 def _answer(tried: ErrorTried | None) -> str:
     if not (tried and tried.fired):
         return "did not fire" if tried else "not tried"
-    return tried.answer.text if tried.answer else "no answer"
+    return shortened(tried.answer.text, 80) if tried.answer else "no answer"
