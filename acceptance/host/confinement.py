@@ -17,7 +17,7 @@ from ..core.events import Confined, Match, Outbound, Scanned
 from ..core.places import OUTSIDE_FOLDER
 from ..core.text import counted, listed
 from ..scan import ScanFinding
-from .gate import Gate
+from .gate import CallGate
 from .helpers import helper_command, start_helper
 from .linux.journal import Journal
 from .linux.seccomp import MACHINES
@@ -51,7 +51,7 @@ class Confinement:
         self._journal: Journal | None = None
         self._entrance = ""
         self._hints: Sequence[str] = ()
-        self._gate: Gate | None = None
+        self._gate: CallGate | None = None
         self._blind: list[str] = []
         self._strays, self._writers = Strays(), Writers(host.markers_in)
         self._written: set[Path] = set()
@@ -68,7 +68,7 @@ class Confinement:
         settings = [holder, watcher, "every call" if self._gate and self._gate.in_use else ""]
         return [*helper_command("enter"), *settings, *command] if holder or watcher else list(command)
 
-    def gate(self) -> Gate:
+    def gate(self) -> CallGate:
         """Raises `Stalled` if any call so far could not be watched."""
         self._read_journal()
         if self._blind or not self._gate:
@@ -177,7 +177,7 @@ class Confinement:
             sealed = self._host.manifest.isolation.network_sealed
             settings = [*descriptors, self._sandbox, self._sandbox / OUTSIDE_FOLDER, temp_folders(), sealed]
             self._watcher = start_helper("watcher", settings, descriptors)
-        self._journal, self._gate = Journal(journal), Gate(ours)
+        self._journal, self._gate = Journal(journal), CallGate(ours)
 
     def _read_journal(self) -> None:
         real = cache(os.path.realpath)

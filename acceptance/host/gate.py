@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 Keeper = Callable[[str, list[str]], int]
 
 
-class Gate:
+class CallGate:
     """`line` leads to the sandbox's watcher."""
 
     def __init__(self, line: socket.socket) -> None:
