@@ -38,7 +38,7 @@ from ..operations.observe import await_quiet
 from ..player import Player, perform
 from .rewinding import Rewinding, last_words
 
-_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 6
+_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 10
 # The first of each kind is tried, and at least this many. The others are tried until the step is this old.
 _LEAST_TRIED, _SECONDS_FOR_ALL = 16, 90.0
 # How programs, and SQLite, word the two errors.
