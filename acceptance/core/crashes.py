@@ -114,6 +114,8 @@ class KillTried(Event):
     end: Restarted | None = None
     # The product held the delete as unfinished, with a way to finish it.
     pending: bool = False
+    # The command was repeated before anything else was started.
+    at_once: bool = False
     stall: str = ""
 
 

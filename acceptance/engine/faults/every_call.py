@@ -118,10 +118,10 @@ def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
         firsts.setdefault(call.state, call)
 
     def kill(call: FileCall) -> KillTried:
-        tried, state = KillTried(point=call.point), states[call.state - 1]
-        with _noting_a_stall(tried), trace.sandbox.started_on(trace.snapshots[state]):
+        tried, snapshot = KillTried(point=call.point), trace.snapshots[states[call.state - 1]]
+        with _noting_a_stall(tried), trace.sandbox.started_on(snapshot):
             _recover(trace, tried)
-        return tried
+        return _repeated_at_once(trace, tried, snapshot) or tried
 
     _try_in_turn(trace, list(firsts.values()), lambda call: states[call.state - 1].rough, kill)
 
@@ -129,8 +129,8 @@ def _kill_at_each_call(operation: KillAtEachCall, player: Player) -> None:
 @perform.register
 def _fail_each_call(operation: FailEachCall, player: Player) -> None:
     trace, deadline = _trace_of(player), time.monotonic() + _SECONDS_FOR_ALL
-    sandbox, restarted = trace.sandbox, set[State]()
-    # After an error, a restart is only to show that the others are whole.
+    sandbox, restarted = trace.sandbox, set[tuple[State, bool]]()
+    # After an error, a restart is to show that the others are whole, and that a success lasts.
     states = _states(sandbox, player.host.manifest.family(player.host.control.name))
 
     def fail(call: FileCall) -> ErrorTried:
@@ -144,13 +144,16 @@ def _fail_each_call(operation: FailEachCall, player: Player) -> None:
                 # A log may take fewer writes this time. Then its last one stands in.
                 call = next((each for each in reversed(made) if each.kind == call.kind), call)
             state = states.of(snapshot := sandbox.at_rest())
-            if tried.fired and state not in restarted:
-                is_new = all(state.rough != each.rough for each in restarted)
+            claimed = bool(tried.answer and tried.answer.kind == "deleted")
+            if tried.fired and (state, claimed) not in restarted:
+                is_new = all(state.rough != each.rough for each, _ in restarted)
+                # A file that should have gone may bring the session back, whatever can be read in it.
+                is_new |= claimed and call.name in ("unlink", "rename")
                 tried.state_skipped = not is_new and time.monotonic() > deadline
                 if not tried.state_skipped:
                     with sandbox.started_on(snapshot):
-                        tried.restarted = sandbox.restart(with_session=False)
-                    restarted.add(state)
+                        tried.restarted = sandbox.restart(with_session=claimed)
+                    restarted.add((state, claimed))
         return tried
 
     _try_in_turn(trace, _chosen(trace, operation.points), str, fail)
@@ -262,6 +265,20 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
     if not (was_whole and tried.answer and tried.answer.kind == "deleted"):
         tried.end.listing = sandbox.listing() if is_listed else None
         tried.end.resumes = list(filter(None, [sandbox.resume(sandbox.session) if opened else None]))
+
+
+def _repeated_at_once(trace: _Trace, first: KillTried, snapshot: Snapshot) -> KillTried | None:
+    """Listing or resuming may have mended what a user who just repeats the command is left with."""
+    sandbox, measure = trace.sandbox, trace.event.after.scan
+    is_mended = first.end and not first.answer and trace.is_clean(first.end.scan, measure)
+    if not (is_mended and sandbox.way == BY_ID):
+        return None
+    with _noting_a_stall(tried := KillTried(point=first.point, at_once=True)), sandbox.started_on(snapshot):
+        sandbox.delete_again()
+        if trace.is_clean(sandbox.scan(), measure):
+            return None
+        _recover(trace, tried)
+    return tried
 
 
 def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: float) -> list[FileCall]:

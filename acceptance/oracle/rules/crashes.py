@@ -87,6 +87,8 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
     records = Leftovers(history.manifest, trace.session, trace.left).records(tried.left)
     if records and not any(each.severity == "fail" for each in left):
         left = [Violation(f"the session is still recorded in {listed(records, 3)}")]
+    if tried.answer and tried.restarted and not any(each.severity == "fail" for each in left):
+        left = _back_after_a_restart(history, trace, tried.restarted) or left
     for each in left:
         if tried.answer:
             anyway = "printed the error and still " * tried.printed_error
@@ -94,6 +96,13 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
         else:
             advice = f"Put its words for a failure in delete.{trace.way}.failed, or raise --timeout."
             yield Doubt(f"It gave no answer that the target knows, and {each.text}. {advice}")
+
+
+def _back_after_a_restart(history: History, trace: DeleteTraced, now: Restarted) -> list[Violation]:
+    if places := _remains(history, trace, now):
+        return [Violation(f"after a restart the session is in {listed(places, 3)}")]
+    left = _text_left(history, trace, trace.after.scan, now.scan)
+    return [replace(each, text=f"after a restart {each.text}") for each in left if each.severity == "fail"]
 
 
 def _lost(history: History, trace: DeleteTraced, now: Restarted, name: str) -> list[str]:
@@ -148,6 +157,8 @@ def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Sc
 
 
 def _second_delete(tried: KillTried) -> str:
+    if tried.at_once:
+        return "That is so if the delete is repeated before anything is listed or resumed."
     if not tried.answer:
         return "There is no way left to delete it again."
     return f"A second delete said: {tried.answer.text.rstrip('.')}."
