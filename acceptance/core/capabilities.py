@@ -47,6 +47,9 @@ FEATURES = {
     "status": "status route",
     "replay": "request ids for deletes",
     "user_config": "user configuration",
+    "ephemeral": "ephemeral sessions",
+    "ephemeral_resume": "ephemeral turn in a stored session",
+    "expiry": "retention of its own",
 }
 
 SkipCause = Literal["product_lacks", "not_described"]
@@ -58,6 +61,9 @@ class Skip:
 
     reason: str
     cause: SkipCause = "product_lacks"
+
+
+NO_SUCH_WAY = Skip("This release of the product does not have this way to delete.")
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,11 @@ class Capabilities:
     forks: Literal["no", "independent", "blocking"] = "no"
     delete_ways: tuple[str, ...] = ("menu",)
     ways_by_title: frozenset[str] = frozenset()
+    closed_ways: frozenset[str] = frozenset()
+    lacking_ways: tuple[str, ...] = ()
+    ephemeral: frozenset[str] = frozenset()
+    expires: bool = False
+    chooses_ids: bool = False
     refuses_busy_delete: bool = False
     frames: tuple[str, ...] = ()
     record_globs: tuple[str, ...] = ("*",)

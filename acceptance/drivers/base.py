@@ -1,9 +1,11 @@
 """What a product has to offer the shared plans. An optional method raises `Unsupported`."""
 
+import os
 import re
+import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Literal
@@ -17,7 +19,7 @@ from ..core.manifest import Session
 from ..core.options import Options
 from ..host.entrypoint import find_program
 from ..host.host import Host
-from ..host.process import Finished
+from ..host.process import Finished, Process
 from ..host.proxy import Proxy
 from ..model.dialect import Dialect
 from ..model.script import Turn
@@ -176,6 +178,17 @@ class Target(ABC):
     ways_by_title: frozenset[str] = frozenset()
     # Those that can be taken while the product asks approval for `dialect.guarded`.
     approval_ways: frozenset[str] = frozenset()
+    # Those, beside the one by id, that `delete_closed` can take.
+    closed_ways: frozenset[str] = frozenset()
+    # Those that other releases have, and this one does not.
+    lacking_ways: tuple[str, ...] = ()
+    # What `open_ephemeral` can open: "ephemeral" for a new session, "ephemeral_resume" for a stored one.
+    ephemeral: frozenset[str] = frozenset()
+    # It has `age` and `clean_up`; and `open_with_id`.
+    expires: bool = False
+    chooses_ids: bool = False
+    # What it can do depends on the product's version, which a run then gives it as `options.release`.
+    varies_by_release: bool = False
     # A session that was closed can be opened again.
     resumes: bool = True
     # Its contract says that a delete during a turn is refused, so a clean stop is a failure too.
@@ -249,6 +262,31 @@ class Target(ABC):
     def resume(self, session: Session) -> Conversation:
         """Raises `NotResumed` only where the product says that it has no such session."""
 
+    def open_ephemeral(self, session: Session, stored: Session | None) -> Conversation:
+        """One that the product promises not to store, and that needs no id. It goes on from `stored`."""
+        raise NotDescribed("ephemeral")
+
+    def open_with_id(self, session: Session, session_id: str) -> Conversation:
+        raise Unsupported("The product chooses its own ids.")
+
+    def age(self, family: Sequence[Session]) -> None:
+        """Make these sessions, and no others, too old to keep. Its servers are stopped."""
+        raise NotDescribed("expiry")
+
+    def clean_up(self, done: Callable[[], bool]) -> None:
+        """Start its servers and set off its retention. Return once `done`, or when it has had its time."""
+        raise NotDescribed("expiry")
+
+    @contextmanager
+    def as_older_release(self) -> Iterator[str]:
+        """Meanwhile its command is that of `--upgrade-from`. It gives that release's version."""
+        own = self.options
+        self.options = own.model_copy(update={"entrypoint": own.upgrade_from, "release": ""})
+        try:
+            yield Target.version(self)
+        finally:
+            self.options = own
+
     def preload(self, sessions: Sequence[Session]) -> None:  # noqa: B027
         """Each of these is about to be resumed. A product that is slow to start may start them together."""
 
@@ -274,6 +312,10 @@ class Target(ABC):
     def delete_by_id(self, session_id: str) -> Answer:
         raise NotDescribed("delete_by_id")
 
+    def delete_closed(self, session: Session, way: str) -> Answer:
+        """Delete a session that is not open, and without opening it."""
+        return self.delete_by_id(session.id)
+
     def delete_unknown(self) -> Answer:
         """Ask it to delete a session that never existed."""
         return self.delete_by_id(unrelated_to(self.run.control.id))
@@ -297,6 +339,20 @@ class Target(ABC):
     def delete_remote_sessions(self, *, interrupt_turns: bool) -> None:
         """For a target that set `manifest.remote`: return only once every session is confirmed gone."""
         raise Stalled(f"{self.name} cannot delete sessions from its service.")
+
+
+def installed_version(target: Target) -> str:
+    """Asked in a throwaway home, since even this can make a program write there."""
+    with tempfile.TemporaryDirectory(prefix="wipecheck-", ignore_cleanup_errors=True) as home:
+        search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
+        folders = filter(None, ("HOME", "TMPDIR", target.state_variable))
+        environment = {"PATH": search} | dict.fromkeys(folders, home)
+        try:
+            timeout = target.options.timeout or target.timeout
+            asked = Process([*target.command, "--version"], Path(home), environment, timeout)
+            return version_in(asked.wait_exit())
+        except Stalled:
+            return "unknown"
 
 
 def version_in(printed: Finished) -> str:

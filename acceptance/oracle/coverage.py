@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from ..core.capabilities import BY_ID, CHANNELS, PROVOCATIONS
+from ..core.capabilities import BY_ID, CHANNELS, NO_SUCH_WAY, PROVOCATIONS
 from ..core.events import Provoked
 from ..core.history import History
 from ..core.report import Coverage
@@ -26,7 +26,8 @@ def coverage(history: History) -> list[Coverage]:
         if offered or (kind, name) in progress:
             reason = _REASONS[progress.get((kind, name), 0)]
             return Coverage(kind=kind, name=name, tested=not reason, reason=reason)
-        skip = capabilities.without(feature)
+        lacking = kind == "way" and name in capabilities.lacking_ways
+        skip = NO_SUCH_WAY if lacking else capabilities.without(feature)
         return Coverage(kind=kind, name=name, tested=False, reason=skip.reason, skip=skip.cause)
 
     def provocation(name: str) -> Coverage:
@@ -42,7 +43,8 @@ def coverage(history: History) -> list[Coverage]:
 
     channels = {"prompt": True, "reply": True, **{name: name in capabilities.channels for name in CHANNELS}}
     channels |= {"subagent": capabilities.subagent_depth > 0, "fork": capabilities.forks != "no"}
-    ways = {way: way in capabilities.delete_ways for way in (*capabilities.delete_ways, BY_ID)}
+    every_way = (*capabilities.delete_ways, *capabilities.lacking_ways, BY_ID)
+    ways = {way: way in capabilities.delete_ways for way in every_way}
     return [
         *(row("channel", name, offered, name) for name, offered in channels.items()),
         *map(provocation, PROVOCATIONS),

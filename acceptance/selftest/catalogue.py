@@ -28,7 +28,7 @@ class Defect(BaseModel):
     variable: str = "MIND_STANDIN_DEFECT"
     # False where even the clean stand-in earns a true warning, which `--strict` would make a failure.
     strict: bool = True
-    # The stand-in's target file under fixtures/, with its program in start.py beside it.
+    # The stand-in's target file under fixtures/, with its program in start.py or start_older.py beside it.
     file: str = ""
 
     @property
@@ -41,14 +41,11 @@ class Defect(BaseModel):
             return [f"--target={self.target}"]
         # A target file passes no variable on, so the entrypoint sets it.
         file = Path(str(files("wipecheck.fixtures")), self.file)
-        start = [
-            "env",
-            f"{self.variable}={self.name}",
-            sys.executable,
-            "-IS",
-            str(file.with_name("start.py")),
-        ]
-        return [f"--target={file}", f"--entrypoint={shlex.join(start)}"]
+        start = [sys.executable, "-IS", str(file.with_name("start.py"))]
+        entrypoint = shlex.join(["env", f"{self.variable}={self.name}", *start])
+        older = shlex.join([*start[:-1], str(file.with_name("start_older.py"))])
+        upgrade = [f"--upgrade-from={older}"] if self.run == "upgrade" else []
+        return [f"--target={file}", f"--entrypoint={entrypoint}", *upgrade]
 
 
 _DEFECTS = TypeAdapter(list[Defect])

@@ -21,6 +21,7 @@ _FLAGS: dict[RunKind, list[str]] = {
     "faults": ["--faults"],
     "crashes": ["--crashes"],
     "explore": ["--explore=240", "--seed=1"],
+    "upgrade": [],
 }
 
 

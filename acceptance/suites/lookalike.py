@@ -3,8 +3,8 @@
 from ..core.capabilities import BY_ID, Capabilities, Skip
 from ..core.case import Case
 from ..core.operations import Close, DeleteLookalike, Open, Operation, Say, Scan
-from ..core.verdicts import Check
 from ..oracle.checks import LOOKALIKE
+from .ways import skipped
 
 _NAMES = ("lookalike-1", "lookalike-2", "lookalike-3")
 
@@ -12,7 +12,7 @@ _NAMES = ("lookalike-1", "lookalike-2", "lookalike-3")
 def lookalike_case(capabilities: Capabilities) -> Case:
     name = "delete by ids that resemble real ones"
     if skip := _skip(capabilities):
-        return Case(name, [], [Check(LOOKALIKE.id, LOOKALIKE.expected, [lambda _: [skip]])], standalone=True)
+        return skipped([LOOKALIKE], skip)
     operations: list[Operation] = [
         step
         for session in _NAMES

@@ -13,6 +13,7 @@ from ..core.verdicts import Check
 from ..oracle.checks import STORY
 from . import story
 from .lookalike import lookalike_case
+from .past import past_cases
 from .ways import way_cases
 
 
@@ -28,7 +29,12 @@ class Plan:
 def plan_for(capabilities: Capabilities, options: Options, more: Sequence[Case]) -> Plan:
     """`more` are the cases beyond the shared deletion plans: the faults, and the target's own."""
     told = list(story.story(capabilities, options))
-    cases = [*way_cases(capabilities), lookalike_case(capabilities), *more]
+    cases = [
+        *way_cases(capabilities),
+        lookalike_case(capabilities),
+        *past_cases(capabilities, options),
+        *more,
+    ]
     in_story = _distinct(
         [*STORY, *(check for part in told if isinstance(part, Case) for check in part.checks)]
     )
@@ -77,8 +83,9 @@ def _at_their_moments(parts: Iterable[Case | str], cases: Sequence[Case]) -> lis
 def _in_own_sandbox(name: str, cases: Sequence[Case], capabilities: Capabilities) -> Iterator[Case]:
     """What follows the root's delete follows these too."""
     alone = cases[0].alone
-    yield from _at_their_moments(story.opening(name, with_control=not alone), [])
-    yield from cases
+    early = [case for case in cases if alone and case.moment == "prepared"]
+    yield from _at_their_moments(story.opening(name, with_control=not alone), early)
+    yield from (case for case in cases if case not in early)
     if not alone:
         yield Case("watch for late writes", [Watch(), Scan("after the delete")])
         yield from story.restart(name, warm=capabilities.has_service)

@@ -1,8 +1,9 @@
 """A product's ways to delete often differ, so each is tried during a turn, and on a fully marked session."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from ..core.capabilities import Capabilities
+from ..core.capabilities import NO_SUCH_WAY, Capabilities, Skip
 from ..core.case import Case
 from ..core.manifest import MAIN
 from ..core.operations import (
@@ -23,6 +24,7 @@ from ..core.operations import (
     Scan,
     Watch,
 )
+from ..core.verdicts import Check
 from ..oracle.checks import busy_check, way_checks
 from .story import forked
 
@@ -41,6 +43,15 @@ def way_cases(capabilities: Capabilities) -> Iterator[Case]:
             talk = [Plant(name), Say(name, "followup"), Provoke(name), Draft(name)] if suffix else [Say(name)]
             operations = list(_talk_and_delete(name, way, talk, with_fork=with_fork))
             yield Case(f"delete a session by {way}", operations, way_checks(suffix), sandbox=sandbox)
+    for way in capabilities.lacking_ways:
+        busy_id = replace(busy_check(capabilities, way), id=f"delete.busy.{way}")
+        yield skipped([busy_id, *way_checks(f".{way}")], NO_SUCH_WAY)
+
+
+def skipped(checks: Sequence[Check], skip: Skip) -> Case:
+    """Nothing is played for these, and the report says why."""
+    views = [Check(check.id, check.expected, [lambda _: [skip]]) for check in checks]
+    return Case(f"skip {checks[0].id}", [], views, standalone=True)
 
 
 def _talk_and_delete(

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from ...core.capabilities import BY_ID, FEATURES
 from ...core.validation import NOT_BLANK, Mistake, TomlTable, shaped
 from ...model.formats import FORMATS
+from .releases import holder
 from .values import KeyStep, Regex, SandboxPath, Shown, Steps, Words, one_of, placeholders
 
 ADDRESS = r"https?://[^/@\s]+/?"
@@ -111,6 +112,32 @@ class DeleteTable(ActionTable):
     after_refusal: Steps = []
 
 
+class EphemeralAction(ActionTable):
+    arguments: Annotated[Words, placeholders("id", "text")] | None = None
+
+
+class EphemeralTable(TomlTable):
+    new: EphemeralAction | None = None
+    resume: EphemeralAction | None = None
+
+
+class ExpiryTable(TomlTable):
+    days: int = Field(400, ge=1, le=10000)
+    dates: list[Annotated[str, one_of(["name", "text", "mtime"])]] = []
+    sql: dict[SandboxPath, Annotated[str, shaped(r"(?s).*:id\b.*", "a statement with :id in it")]] = {}
+    clean_up: ActionTable = ActionTable()
+    with_id: Annotated[Words, placeholders("id", needs="id")] | None = None
+
+
+class ReleaseTable(TomlTable):
+    """Its other keys are those of the file. They are checked once they are laid over it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    up_to: Annotated[str, shaped(r"\d{1,9}(\.\d{1,9}){1,3}", 'a version, such as "1.2.0"')]
+    without: list[str] = []
+
+
 class ServiceTable(TomlTable):
     command: Annotated[Words, placeholders("port", "store", needs="port")] | None = None
     url: Annotated[str, shaped(ADDRESS, "of the form http(s)://host[:port]")] | None = None
@@ -150,6 +177,9 @@ class Declaration(TomlTable):
     delete: Annotated[dict[Name, DeleteTable], Field(min_length=1)]
     service: ServiceTable | None = None
     kept: list[KeptTable] = []
+    ephemeral: EphemeralTable = EphemeralTable()
+    expiry: ExpiryTable | None = None
+    release: list[ReleaseTable] = Field([], max_length=20)
 
     def features(self) -> dict[str, tuple[str, object]]:
         """For each of `FEATURES` that a file can describe: the key for it, and whether this file has that."""
@@ -175,11 +205,15 @@ class Declaration(TomlTable):
             "service": ("[service]", service),
             "status": ("service.status", service and service.status),
             "user_config": ("files under home/", any(path.startswith("home/") for path in self.files)),
+            "ephemeral": ("ephemeral.new", self.ephemeral.new),
+            "ephemeral_resume": ("ephemeral.resume", self.ephemeral.resume),
+            "expiry": ("[expiry]", self.expiry),
         }
 
     def contradictions(self) -> Iterator[Mistake]:
         yield from _at_the_top(self)
         yield from _in_sessions(self.sessions)
+        yield from _in_the_past(self)
         for name, way in self.delete.items():
             yield from ((("delete", name, *where), problem) for where, problem in _in_way(name, way, self))
         for index, rule in enumerate(self.kept):
@@ -213,6 +247,35 @@ def _at_the_top(declared: Declaration) -> Iterator[Mistake]:
     for feature, (key, described) in declared.features().items():
         if described and feature in declared.lacks:
             yield ("lacks",), f'It names "{feature}", but the file has {key}. Remove one of the two.'
+
+
+def _in_the_past(declared: Declaration) -> Iterator[Mistake]:
+    expiry, resumes = declared.expiry, declared.sessions.resume
+    for key, action in declared.ephemeral:
+        if action and action.arguments is None and not action.keys:
+            yield ("ephemeral", key), 'Give arguments or keys, as in { arguments = "--ephemeral {text}" }.'
+        elif action and action.keys and "{text}" in (action.arguments or ""):
+            yield ("ephemeral", key), "With {text} the program takes one turn and exits, so it gets no keys."
+        elif action and key == "new" and action.names_a_session:
+            yield ("ephemeral", key), "A new session has no id to name."
+        elif action and key == "resume" and not (action.names_a_session and resumes):
+            yield ("ephemeral", key), "It has to name the session, with {id}, and needs sessions.resume."
+    if expiry and not (expiry.dates or expiry.sql):
+        yield ("expiry",), 'Say how a session is aged, with sql or with dates, such as ["mtime"].'
+    if expiry and (declared.service or not resumes):
+        yield ("expiry",), "It needs sessions.resume. It ages only what is local, so not with [service]."
+    if expiry and expiry.clean_up.names_a_session:
+        yield ("expiry", "clean_up"), "The product has to find the old session itself, so name none."
+    for index, release in enumerate(declared.release):
+        for key in {"name", "command", "service", "release"}.intersection(release.model_extra or ()):
+            yield ("release", index, key), "It is the same for every release. Leave it out here."
+        for key in (key for key in release.without if not _is_set(declared, key)):
+            yield ("release", index, "without"), f'The file has no key "{key}" to leave out.'
+
+
+def _is_set(declared: Declaration, dotted: str) -> bool:
+    table, name = holder(declared.model_dump(by_alias=True, exclude_unset=True, warnings=False), dotted)
+    return name in table
 
 
 def _in_kept(rule: KeptTable, sessions: SessionsTable) -> Iterator[str]:

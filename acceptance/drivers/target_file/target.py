@@ -5,11 +5,13 @@ import os
 import re
 import sqlite3
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+
+from pydantic import model_validator
 
 from ...core.capabilities import BY_ID, CHANNELS, Kept
 from ...core.errors import NotDescribed, Stalled, Unsupported, UsageError
@@ -19,14 +21,18 @@ from ...core.options import Options
 from ...core.user_files import read_text
 from ...core.validation import validated
 from ...host.entrypoint import find_program
-from ...host.waiting import poll
+from ...host.terminal import Terminal
+from ...host.waiting import grace_period, poll
 from ...model.dialect import Dialect, Tool, fill
 from ...model.script import Turn
-from ..base import Target, version_in
+from ..base import Conversation, Target, version_in
+from .ageing import age_file, age_rows
 from .conversation import TargetFileConversation
 from .deleting import DeleteInteraction
+from .one_turn import OneTurn
 from .program import Program, command_words
-from .schema import ADDRESS, Declaration, ModelTable
+from .releases import Table, for_release
+from .schema import ADDRESS, ActionTable, Declaration, ModelTable
 from .service import TargetFileService
 from .store import ANYWHERE, SessionStore
 
@@ -34,9 +40,21 @@ SHIPPED = Path(__file__).parents[2] / "targets"
 MAX_BYTES = 256 * 1024
 
 
-def read_declaration(path: Path) -> Declaration:
+def read_declaration(path: Path, release: str = "") -> Declaration:
+    """The file as it is written or, given a version, as it holds for that release."""
+
+    class ForRelease(Declaration):
+        @model_validator(mode="before")
+        @classmethod
+        def _changed(cls, file: Table) -> Table:
+            return for_release(file, release)
+
     text = read_text(path, MAX_BYTES, "Name a target file; `wipecheck init` writes a starter.")
-    return validated(Declaration, path, text, "Add it; the file that `wipecheck init` writes has an example.")
+    advice = "Add it; the file that `wipecheck init` writes has an example."
+    try:
+        return validated(ForRelease if release else Declaration, path, text, advice)
+    except UsageError as error:
+        raise UsageError(f"{error}\nThat is with [[release]], for {release}." if release else error) from None
 
 
 class TargetFile(Target):
@@ -54,31 +72,46 @@ class TargetFile(Target):
         if path is None:
             owner = next((cls for cls in type(self).__mro__ if "file" in vars(cls)), type(self))
             path = Path(inspect.getfile(owner)).absolute().parent / self.file
-        self.declared = declared = read_declaration(path)
-        self.folder, features, sessions = path.parent, declared.features(), declared.sessions
+        self._path, self._written = path, read_declaration(path)
+        self.varies_by_release = bool(self._written.release)
+        for table in self._written.release:
+            read_declaration(path, table.up_to)
+        # The sessions whose turn is under way, and those that are not to be stored.
+        self.in_turn: set[str] = set()
+        self._unstored: set[str] = set()
+        self.folder, service = path.parent, self._written.service
+        self.service = TargetFileService(self, service) if service else None
+        self._declare(options.release)
+
+    def _declare(self, release: str) -> None:
+        path, varies = self._path, release and self._written.release
+        self.declared = declared = read_declaration(path, release) if varies else self._written
+        features, sessions = declared.features(), declared.sessions
         self.name = declared.name or re.sub(r"[^\w-]+", "-", path.stem)
         self.executable, *self._words = command_words(declared.command, self.folder)
         self.tested_version, self.install = declared.tested_version, declared.install
         self.timeout, self.parallel = declared.timeout, declared.parallel
         self.watch_seconds, self.batch_seconds = declared.watch_seconds, declared.batch_seconds
         self.program = Program(self)
-        # The sessions whose turn is under way.
-        self.in_turn: set[str] = set()
-        self.service = TargetFileService(self, declared.service) if declared.service else None
         self.accepts = frozenset({"service"} if self.service else ())
         self.offline = not (self.service and self.service.is_remote)
         self.scripted = declared.model is not None
         self.dialect = _dialect(declared.model) if declared.model else Dialect()
         self.channels = frozenset(channel for channel in CHANNELS if features[channel][1])
         self.lacks = frozenset(declared.lacks + ["status", "replay"] * ("service" in declared.lacks))
+        self.lacking_ways = tuple(way for way in self._written.delete if way not in declared.delete)
+        self.lacks |= {"delete_by_id"} if BY_ID in self.lacking_ways else set()
         self.hints = {feature: f"The target file has no {key}." for feature, (key, _) in features.items()}
         self.subagent_depth = 1 if self.dialect.spawn else 0
         if sessions.fork:
             self.forks = "blocking" if sessions.fork_blocks_delete else "independent"
         self.delete_ways = tuple(declared.delete)
         self.ways_by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
-        outside = (name for name, way in declared.delete.items() if way.arguments is not None)
-        self.approval_ways = frozenset(outside if declared.screen.approval else ())
+        self.closed_ways = frozenset(n for n, way in declared.delete.items() if way.arguments is not None)
+        self.approval_ways = self.closed_ways if declared.screen.approval else frozenset()
+        self.ephemeral = frozenset(name for name in ("ephemeral", "ephemeral_resume") if features[name][1])
+        self.expires = declared.expiry is not None
+        self.chooses_ids = bool(declared.expiry and declared.expiry.with_id)
         self.resumes = sessions.resume is not None
         self.frames = tuple(
             f"delete-{name}{suffix}"
@@ -129,16 +162,42 @@ class TargetFile(Target):
         sandbox.needed.append(self.folder)
         if self.service:
             self.service.prepare()
-        places = self.program.places
+        self._write_files()
+        if not (sandbox.workspace / ".git").exists():
+            sandbox.make_repository()
+
+    def _write_files(self) -> None:
+        sandbox, places = self.run.sandbox, self.program.places
         # A folder's name may hold a quote or a backslash, which these formats escape alike.
         escaped = {name: re.sub(r'["\\]', r"\\\g<0>", value) for name, value in places.items()}
         for path, text in self.declared.files.items():
             values = escaped if path.endswith((".json", ".toml")) else places
             sandbox.write(sandbox.path / path, fill(text, values))
-        if not (sandbox.workspace / ".git").exists():
-            sandbox.make_repository()
+
+    @contextmanager
+    def as_older_release(self) -> Iterator[str]:
+        """A file that is the same for both is not written again, so what the older made of it stays."""
+        newer, files = dict(vars(self)), self.declared.files
+        with super().as_older_release() as version:
+            differ = False
+            try:
+                if self._written.release:
+                    vars(self).pop("_store", None)
+                    self._declare(version)
+                if differ := self.declared.files != files:
+                    self._write_files()
+                self.run.model.dialect = self.dialect
+                yield version
+            finally:
+                vars(self).clear()
+                vars(self).update(newer)
+                self.run.model.dialect = self.dialect
+                if differ:
+                    self._write_files()
 
     def version(self) -> str:
+        if self.options.release not in ("", "unknown"):
+            return self.options.release
         with suppress(Stalled):
             return version_in(self.run.sandbox.execute(self.program.command("--version"), self.environment()))
         return "unknown"
@@ -158,6 +217,59 @@ class TargetFile(Target):
         if not (action := self.declared.sessions.resume):
             raise NotDescribed("resume")
         return self.conversation(self, session, self.program.reopen(session, action, "sessions.resume"))
+
+    def open_ephemeral(self, session: Session, stored: Session | None) -> Conversation:
+        action = self.declared.ephemeral.resume if stored else self.declared.ephemeral.new
+        assert action
+        program, id = self.program, stored.id if stored else ""
+        self._unstored.add(session.name)
+        if "{text}" in (action.arguments or ""):
+            return OneTurn(session, lambda text: program.start(session.name, action, id=id, text=text))
+        if stored:
+            return self.conversation(self, session, program.reopen(stored, action, "ephemeral.resume"))
+        return self.conversation(self, session, self._ready_after(action, session.name, "ephemeral.new"))
+
+    def open_with_id(self, session: Session, session_id: str) -> Conversation:
+        assert self.declared.expiry
+        action = ActionTable(arguments=self.declared.expiry.with_id)
+        terminal = self._ready_after(action, session.name, "expiry.with_id", id=session_id)
+        return self.conversation(self, session, terminal)
+
+    def age(self, family: Sequence[Session]) -> None:
+        expiry, sandbox = self.declared.expiry, self.run.sandbox
+        assert expiry
+        records, names = self.records(self.run.sessions), {member.name for member in family}
+        # A file that also holds another session would age that too.
+        own = {r.path for r in records} - {r.path for r in records if r.location or r.session not in names}
+        try:
+            for path in own if expiry.dates else ():
+                age_file(sandbox.inside(sandbox.path / path), expiry)
+            for path, statement in expiry.sql.items():
+                for member in family:
+                    age_rows(sandbox.inside(sandbox.path / path), statement, member.id, expiry.days)
+        except (OSError, sqlite3.Error) as error:
+            raise Stalled(f"Cannot age the session as [expiry] says: {error}.") from None
+
+    def clean_up(self, done: Callable[[], bool]) -> None:
+        assert self.declared.expiry
+        terminal = self.program.start("clean-up", action := self.declared.expiry.clean_up)
+        try:
+            self.program.keyboard(terminal).play(action.keys, "expiry.clean_up.keys")
+            if action.arguments is not None and not action.keys:
+                terminal.wait_exit()
+            poll(done, grace_period(self.run.timeout), interval=0.2)
+            if terminal.alive:
+                # It may have only begun.
+                terminal.settle(1)
+                self.program.quit(terminal)
+        finally:
+            terminal.kill()
+
+    def _ready_after(self, action: ActionTable, name: str, key: str, **values: str) -> Terminal:
+        terminal = self.program.start(name, action, **values)
+        self.program.keyboard(terminal).play(action.keys, f"{key}.keys")
+        self.program.wait_until_idle(terminal)
+        return terminal
 
     def listing(self) -> str:
         if not (action := self.declared.sessions.listing):
@@ -184,7 +296,7 @@ class TargetFile(Target):
                 found = self._store.ids_beside(turn.cue) - taken
             return len(found) == 1
 
-        if child.ids:
+        if child.ids or child.name in self._unstored:
             return
         if not poll(one_new_id, self.run.timeout, interval=0.2):
             places = ", ".join(self.places_of(turn.cue)) or "no file inside the sandbox"
@@ -203,6 +315,15 @@ class TargetFile(Target):
         if BY_ID not in self.declared.delete:
             raise NotDescribed("delete_by_id")
         return self._delete_from_outside(BY_ID, Session(role="probe", name="named", ids=[session_id]))
+
+    def delete_closed(self, session: Session, way: str) -> Answer:
+        deleting = DeleteInteraction(self, way, session, None)
+        try:
+            answer = deleting.delete()
+            deleting.tidy_up()
+            return answer
+        finally:
+            deleting.terminal.kill()
 
     def delete_unknown(self) -> Answer:
         """The id has the shape of a real one, so that it is not refused for its form alone."""

@@ -1,7 +1,7 @@
-"""An incognito session is never on disk. The general rules ask that it was, so it has rules of its own."""
+"""An incognito session is never on disk. It is held to the rule for ephemeral sessions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from .... import Answer
@@ -13,19 +13,13 @@ from ....cases import (
     History,
     OnSession,
     Outcome,
-    Passed,
     Plant,
     Player,
     Say,
     Scan,
-    Scanned,
     Violation,
-    findings_in,
-    leak,
+    never_stored,
     perform,
-    seen_markers,
-    stored_markers,
-    unreadable_in,
 )
 from ....tools import listed
 from ..conversation import BY_RPC
@@ -82,26 +76,11 @@ def _leaves_nothing(history: History, check: str) -> Iterator[Outcome]:
         for channel, marker in session.markers.items()
         if check == _check_for(session.name, channel)
     }
-    before = history.one(Scanned, before=deleted, sandbox=deleted.sandbox)
-    after = history.some(Scanned, after=deleted, sandbox=deleted.sandbox)
-    scans = after[-1:] if history.verifying else [before, *after]
-    for finding in (finding for finding in findings_in(history, scans, family) if finding.marker in markers):
-        # Also where it is only recoverable: it was never to be written.
-        yield replace(leak(finding), severity="fail")
-    yield from unreadable_in(scans)
+    yield from never_stored(history, deleted, markers, deleted.held, history.manifest.session("control"))
     if deleted.answer.kind != "deleted":
         yield Doubt(f"The delete answered {deleted.answer.text}.")
     elif left := [markers[marker] for marker in deleted.left if marker in markers]:
         yield Violation(f"The gateway still shows it after the delete: {listed(left)}.")
-    for seen in (seen for event in history.all(Event, after=deleted) for seen in event.seen()):
-        if seen.surface != "disk" and seen.marker in markers and seen.line >= deleted.line:
-            yield Violation(f"Seen in {seen.where} after the delete: {markers[seen.marker]}.")
-    present = seen_markers(history, before=deleted) | set(deleted.held)
-    if unseen := [name for marker, name in markers.items() if marker not in present]:
-        yield Doubt(f"Never seen in its history or on the wire: {listed(unseen)}.")
-    if history.manifest.session("control").markers["reply"] not in stored_markers(history, before):
-        yield Doubt("The control's text was not found either, so finding nothing proves nothing.")
-    yield Passed(f"None of {len(markers)} markers was on disk, live or recoverable.")
 
 
 def _check_for(name: str, channel: str) -> str:
