@@ -347,12 +347,16 @@ def installed_version(target: Target) -> str:
         search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
         folders = filter(None, ("HOME", "TMPDIR", target.state_variable))
         environment = {"PATH": search} | dict.fromkeys(folders, home)
+        timeout, command = target.options.timeout or target.timeout, [*target.command, "--version"]
+        asked = None
         try:
-            timeout = target.options.timeout or target.timeout
-            asked = Process([*target.command, "--version"], Path(home), environment, timeout)
+            asked = Process(command, Path(home), environment, timeout)
             return version_in(asked.wait_exit())
         except Stalled:
             return "unknown"
+        finally:
+            if asked:
+                asked.kill()
 
 
 def version_in(printed: Finished) -> str:

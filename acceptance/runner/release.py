@@ -3,6 +3,7 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
+from ..core.errors import UsageError
 from ..core.options import Options
 from ..drivers.base import Target, installed_version
 from ..host.linux.namespaces import seal_network
@@ -20,4 +21,8 @@ def for_its_release(target: Target) -> Target:
 
 def _offline_version(options: Options) -> str:
     seal_network()
-    return installed_version(load_target(options))
+    try:
+        return installed_version(load_target(options))
+    except UsageError:
+        # It is not installed, which the run itself will say.
+        return "unknown"

@@ -79,7 +79,8 @@ def _ephemeral(capabilities: Capabilities) -> Iterator[Case]:
         if feature in capabilities.ephemeral
     ]
     rule = partial(ephemeral.turn_leaves_nothing, witness=stored)
-    case = partial(_case, "ephemeral", [_check(t.check, partial(rule, name=t.session)) for t in turns])
+    checks = [_check(t.check, partial(rule, name=t.session, resumes=bool(t.resumes))) for t in turns]
+    case = partial(_case, "ephemeral", checks)
     talk = [Open(stored, check=turns[-1].check), Say(stored), Close(stored)]
     yield case("store a session", [*talk, Scan("before the ephemeral turns", (stored,))])
     yield case("take ephemeral turns", [*turns, Scan("after the ephemeral turns")])

@@ -41,11 +41,18 @@ def never_stored(
     yield Passed(f"None of {len(markers)} markers was on disk, live or recoverable.")
 
 
-def turn_leaves_nothing(history: History, name: str, witness: str) -> Iterator[Outcome]:
+def turn_leaves_nothing(history: History, name: str, witness: str, resumes: bool) -> Iterator[Outcome]:
     ended, family = history.one(EphemeralEnded, session=name), history.manifest.family(name)
     markers = {marker: f"{s.name} {channel}" for s in family for channel, marker in s.markers.items()}
     held = [marker for shown in history.all(Shown, before=ended) for marker in shown.markers]
     yield from never_stored(history, ended, markers, held, history.manifest.session(witness))
+    both = {history.manifest.session(each).markers["prompt"] for each in (name, witness)}
+    if resumes and not any(
+        both <= set(request.markers) for request in history.all(ModelRequest, before=ended)
+    ):
+        yield Doubt(
+            "The ephemeral turn did not carry the stored session's text, so it may not have resumed it."
+        )
     requests = history.all(ModelRequest, after=ended, sandbox=ended.sandbox)
     if not any(request.replied and not request.side for request in requests):
         yield Doubt("The model was asked for no reply after the ephemeral turn.")

@@ -36,12 +36,17 @@ def test_gemini(run_real):
         failed -= {"delete.repeat", "control.intact"}
     else:
         assert outcome.statuses["control.intact"] == "pass"
-    assert failed - RACY == {"delete.lookalike", "local.gone", "model.forgotten", "residue.live", *by_way}
+    assert failed - RACY == {
+        *("delete.lookalike", "local.gone", "model.forgotten", "residue.live", *by_way),
+        *("expiry.gone", "expiry.bystanders"),
+    }
     assert "resembles a position deleted a session: Deleted session 2" in outcome.stdout
     assert "home/.gemini/tmp/workspace/logs.json" in paths
     assert any(path.startswith("tmp/gemini-client-error-") for path in paths)
     details = {check["id"]: check["detail"] for check in outcome.report["checks"]}
     assert "Shown in the fresh terminal after the delete: root prompt." in details["screen.forgotten"]
+    assert "The expiry-twin session lost its text." in details["expiry.bystanders"]
+    assert "expiry-other" not in details["expiry.bystanders"]
 
 
 def test_opencode(run_real):
