@@ -106,6 +106,7 @@ def test_a_statement_ages_one_sessions_rows(tmp_path):
     database.close()
 
 
+@pytest.mark.slow
 def test_a_way_that_the_release_lacks_is_skipped(wipecheck, tmp_path):
     file = written(tmp_path, FILE.replace('without = ["', 'without = ["delete.slash", "'))
     only = ["--only", "delete.confirmed.slash", "--only", "expiry.gone"]
