@@ -59,6 +59,7 @@ from .engine.operations.delete import record_answer, start_deleting
 from .engine.operations.observe import record_shown
 from .engine.player import Player, perform
 from .oracle.checks import story_checks
+from .oracle.rules.ephemeral import never_stored
 from .oracle.rules.faults import Experiment, fault_check, is_finished, stays_undecided
 from .oracle.rules.presence import unreadable_in
 from .oracle.rules.residue import findings_in, leak

@@ -1,21 +1,17 @@
 """`wipecheck targets`: the products that it can drive, and which of them are installed."""
 
-import os
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import click
 
-from ..core.errors import ExitStatus, Stalled, UsageError
+from ..core.errors import ExitStatus, UsageError
 from ..core.options import Options
 from ..core.output import echo
 from ..core.text import one_line
-from ..drivers.base import Target, version_in
+from ..drivers.base import Target, installed_version
 from ..drivers.target_file.program import namesake
 from ..drivers.target_file.target import TargetFile
 from ..host.linux.namespaces import seal_network
-from ..host.process import Process
 from ..runner.registry import load_target, target_names
 
 _HEADINGS = ("Target", "Installed", "Version", "Tested", "To install")
@@ -44,23 +40,10 @@ def command() -> int:
 
 def _row(name: str, target: Target) -> tuple[str, ...]:
     try:
-        version, installed = _version(target), "stand-in" if target.standin else "yes"
+        version, installed = installed_version(target), "stand-in" if target.standin else "yes"
     except UsageError:
         version, installed = "", "no"
     if isinstance(target, TargetFile) and namesake(target, version):
         installed = "namesake"
     cells = (name, installed, version, target.tested_version, target.install)
     return tuple(one_line(cell) or "-" for cell in cells)
-
-
-def _version(target: Target) -> str:
-    """Asked in a throwaway home, since even this can make a program write there."""
-    with tempfile.TemporaryDirectory(prefix="wipecheck-", ignore_cleanup_errors=True) as home:
-        search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
-        folders = filter(None, ("HOME", "TMPDIR", target.state_variable))
-        environment = {"PATH": search} | dict.fromkeys(folders, home)
-        try:
-            asked = Process([*target.command, "--version"], Path(home), environment, target.timeout)
-            return version_in(asked.wait_exit())
-        except Stalled:
-            return "unknown"

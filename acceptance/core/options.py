@@ -25,6 +25,8 @@ class Options(BaseModel):
     jobs: int | None = None
     crashes: bool = False
     upgrade_from: list[str] = []
+    # No flag: the product's version, found before the run for a target that varies by it.
+    release: str = ""
     explore: float | None = None
     seed: int | None = None
     replay: Path | None = None

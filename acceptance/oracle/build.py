@@ -88,11 +88,12 @@ def _notes(history: History) -> Iterator[str]:
 
 def _command(options: Options) -> Iterator[str]:
     yield "wipecheck"
-    for name, value in options.model_dump(exclude_defaults=True, exclude={"snapshot_update"}).items():
+    given = options.model_dump(exclude_defaults=True, exclude={"snapshot_update", "release"})
+    for name, value in given.items():
         flag = f"--{name.replace('_', '-')}"
         if value is True:
             yield flag
-        elif name == "entrypoint":
+        elif name in ("entrypoint", "upgrade_from"):
             yield from (flag, shlex.join(value))
         else:
             for item in value if isinstance(value, list) else [value]:

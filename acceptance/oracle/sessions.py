@@ -7,6 +7,7 @@ from typing import Literal
 from ..core.events import DeleteAnswered, DeletePending, DeleteStarted, Scanned, Watched
 from ..core.history import History
 from ..core.manifest import Session
+from ..core.past import view_of
 
 State = Literal["kept", "gone", "either"]
 
@@ -40,7 +41,7 @@ class Deletion:
         return [member.name for member in self.family]
 
     def checks(self, *topics: str) -> list[str]:
-        return [topic + self.suffix for topic in topics]
+        return [view_of(self.session, topic) or topic + self.suffix for topic in topics]
 
 
 class Sessions:

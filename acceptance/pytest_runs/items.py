@@ -15,6 +15,7 @@ from ..core.errors import UsageError
 from ..pytest_plugin import CHANNEL, SNAPSHOT_UPDATE, Runs
 from ..runner.planning import plan_of
 from ..runner.registry import load_target
+from ..runner.release import for_its_release
 from .broker import broker_of
 from .launch import RED, Job, JobResult, launch, lost
 
@@ -44,7 +45,7 @@ class RunCollector(pytest.Collector):
                 if any(flags[name] for name in _OURS):
                     raise UsageError("Leave out --directory, --verify, --cleanup and --pause-before-delete.")
                 options = options_from(flags)
-                checks = plan_of(load_target(options), options).checks
+                checks = plan_of(for_its_release(load_target(options)), options).checks
         except UsageError as error:
             raise self.CollectError(f"{self.name}: {error}") from None
         except click.ClickException as error:

@@ -24,6 +24,7 @@ from ..report.page.render import load_templates
 from .planning import jobs_for, plan_of, player_for
 from .preflight import preflight
 from .registry import load_target
+from .release import for_its_release
 
 
 def execute(options: Options, path: Path | None) -> Report:
@@ -34,6 +35,7 @@ def execute(options: Options, path: Path | None) -> Report:
     target = load_target(options)
     known = read_known(options.known)
     preflight(target, options)
+    target = for_its_release(target)
     plan = plan_of(target, options)
     targets = {name: target if name == MAIN else load_target(options) for name in plan.sandboxes}
     facts = TargetFacts(name=target.name, standin=target.standin, tested_version=target.tested_version)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from ...core.events import Record, Resumed, Scanned
 from ...core.history import History
 from ...core.manifest import Session, control_name
+from ...core.past import view_of
 from ...core.text import listed
 from ...core.verdicts import Outcome, Violation
 from ..sessions import Deletion, Sessions
@@ -25,7 +26,8 @@ def sessions_are_whole(history: History) -> Iterator[Outcome]:
                     problem = f"Missing from its local record {scan.when}: {listed(lost)}."
                     yield from _loss(history, session, scan, problem, "its text")
             for scan, records in _lost_records(history, session, [baseline, *scans]):
-                briefs = listed((record.brief for record in records), 3)
+                # Where ids are alike, a file's name may have a counter in one run and not in the next.
+                briefs = "a record" if view_of(session) else listed((record.brief for record in records), 3)
                 yield from _loss(
                     history, session, scan, f"Its record is gone from {listed(records)}.", briefs
                 )

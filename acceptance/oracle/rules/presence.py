@@ -6,6 +6,7 @@ from ...core.capabilities import Skip
 from ...core.events import DeleteStarted, Exchange, ModelRequest, Scanned, Shown, Watched
 from ...core.history import History
 from ...core.manifest import Session, run_path
+from ...core.past import view_of
 from ...core.text import counted, listed
 from ...core.verdicts import Doubt, Outcome, Passed
 from ..sessions import Deletion, Sessions
@@ -57,7 +58,8 @@ def disk_was_searched(history: History) -> Iterator[Outcome]:
             yield Doubt(f"The disk was not searched after the {deletion.session.name}'s delete.", checks)
         yield from unreadable_in(scans, checks)
     for suffix in {deletion.suffix for deletion in sessions.completed() if deletion.plain}:
-        yield from _searched(history, [d for d in sessions.completed() if d.suffix == suffix])
+        alike = [d for d in sessions.completed() if d.suffix == suffix and not view_of(d.session)]
+        yield from _searched(history, alike)
 
 
 def surfaces_were_observed(history: History) -> Iterator[Outcome]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...core.events import TurnStates
 from ...core.history import History
 from ...core.manifest import control_name
+from ...core.past import view_of
 from ...core.text import counted, listed
 from ...core.verdicts import Doubt, Outcome, Passed, Violation
 from ..sessions import Sessions
@@ -30,7 +31,8 @@ def service_has_forgotten(history: History) -> Iterator[Outcome]:
                 yield Doubt(
                     f"The status route answered {turn.status or 'nothing'} for the {turn.session}.", _CHECK
                 )
-        if never := [name for name in (*deletion.names, control) if not known_turns(before, [name])]:
+        needed = deletion.names if view_of(deletion.session) else [*deletion.names, control]
+        if never := [name for name in needed if not known_turns(before, [name])]:
             yield Doubt(f"The service knew no turn of the {listed(never)} before the delete.", _CHECK)
         elif not own:
             yield Doubt(
