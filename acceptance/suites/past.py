@@ -81,7 +81,7 @@ def _ephemeral(capabilities: Capabilities) -> Iterator[Case]:
     rule = partial(ephemeral.turn_leaves_nothing, witness=stored)
     checks = [_check(t.check, partial(rule, name=t.session, resumes=bool(t.resumes))) for t in turns]
     case = partial(_case, "ephemeral", checks)
-    talk = [Open(stored, check=turns[-1].check), Say(stored), Close(stored)]
+    talk = [Open(stored, check=turns[-1].check), Say(stored, with_family=True), Close(stored)]
     yield case("store a session", [*talk, Scan("before the ephemeral turns", (stored,))])
     yield case("take ephemeral turns", [*turns, Scan("after the ephemeral turns")])
     recall = [Recall(stored)] if turns[-1].resumes else []
@@ -100,7 +100,11 @@ def _expiry(capabilities: Capabilities) -> Iterator[Case]:
     case = partial(_case, "expiry", [_check(EXPIRY_GONE, *gone), _check(EXPIRY_BYSTANDERS, spared, similar)])
     talk = [
         *_planted(aged, EXPIRY_BYSTANDERS),
-        *(step for name, opening in opens.items() for step in (opening, Say(name), Close(name))),
+        *(
+            step
+            for name, opening in opens.items()
+            for step in (opening, Say(name, with_family=name == other), Close(name))
+        ),
     ]
     ageing = [Stop(), Age(aged), Scan("before the clean-up", (aged, *opens))]
     yield case("age a session, and set off the clean-up", [*talk, *ageing, Expire(aged)])
@@ -126,7 +130,12 @@ def _upgrade(capabilities: Capabilities, way: str) -> Iterator[Case]:
     ]
     case = partial(_case, sandbox, checks)
     talk = [step for name in doomed for step in _planted(name, whole)]
-    talk += [Open(kept, check=whole), Say(kept), Close(kept), Scan("before the upgrade", (*doomed, kept))]
+    talk += [
+        Open(kept, check=whole),
+        Say(kept, with_family=True),
+        Close(kept),
+        Scan("before the upgrade", (*doomed, kept)),
+    ]
     writing = case("talk in the older release", [InOlderRelease((Start(), *talk, Stop()))])
     yield replace(writing, moment="prepared")
     # A first start may move every record, and that is not to be blamed on a delete.

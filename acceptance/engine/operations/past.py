@@ -39,6 +39,8 @@ def _talk_ephemerally(operation: TalkEphemerally, player: Player) -> None:
     stored = player.session(operation.resumes) if operation.resumes else None
     player.say(conversation := player.hold(target.open_ephemeral(session, stored)), turn)
     if conversation.alive:
+        # A promise may hold for the first turn alone.
+        player.say(conversation, player.new_turn(session, "followup"))
         await_quiet(player, target.batch_seconds)
     player.play([Scan(f"after the {session.name} turn"), Close(session.name)])
     record_displays(player)
