@@ -35,6 +35,23 @@ class Say(OnSession):
     label: str = ""
     # It also runs a tool and starts a sub-agent, where the target can, so that every store has the session.
     with_family: bool = False
+    # It also runs a command that prints the marker `tool`.
+    with_tool: bool = False
+
+
+@dataclass(frozen=True)
+class Rename(OnSession):
+    """Give an open session the marker `title` as its name."""
+
+
+@dataclass(frozen=True)
+class Archive(OnSession):
+    """Put a closed session away. Until it is taken out again, the product may store it as it likes."""
+
+
+@dataclass(frozen=True)
+class Unarchive(OnSession):
+    """Take it out of the archive. It has to be whole again."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .text import counted
 from .verdicts import RUN_STOPPED, Finding, Status, Verdict
 
 FORMAT = 2
+_MOST_SEEN = 6
 _WORST_FIRST: tuple[Status, ...] = ("fail", "unknown", "warn", "pass", "skip")
 _SKIP_KINDS = {None: "", "product_lacks": "product lacks it", "not_described": "not described"}
 
@@ -105,6 +106,24 @@ class EarlyStop(BaseModel):
     screen: str
 
 
+class ToldCounterexample(BaseModel):
+    """The shortest generated history that broke a rule, in plain words."""
+
+    steps: list[str]
+    seen: list[str]
+    # How it was found, and how often it came again.
+    remarks: list[str]
+    # Its own run, relative to this one's directory.
+    folder: str
+    command: str
+
+    @property
+    def lines(self) -> list[str]:
+        steps = [f"{number}. {step}" for number, step in enumerate(self.steps, 1)]
+        rest = [f"And {len(self.seen) - _MOST_SEEN} more."] * (len(self.seen) > _MOST_SEEN)
+        return [*steps, *self.seen[:_MOST_SEEN], *rest, *self.remarks, f"Replay it with: {self.command}"]
+
+
 class Report(BaseModel):
     title: str
     format: int = FORMAT
@@ -129,6 +148,7 @@ class Report(BaseModel):
     waited_seconds: float = 0
     # What a known file lacks to accept this run's failures, as TOML.
     accepting_entries: str = ""
+    counterexample: ToldCounterexample | None = None
 
     def redacted(self, redact: Callable[[str], str]) -> "Report":
         """The history is redacted already, but the command line and the target's version are not."""

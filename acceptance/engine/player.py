@@ -130,8 +130,12 @@ class Player:
         conversation.finish(turn)
 
     def records(self, sessions: Iterable[Session]) -> list[Record]:
+        asked = {session.name: session for session in sessions if session.ids}
+        # A fork's file has its source's text, and could be taken for the source's if nobody claimed it.
+        forks = [session for session in self.host.sessions if session.source and session.name not in asked]
         try:
-            return self.target.records([session for session in sessions if session.ids])
+            records = self.target.records([*asked.values(), *forks])
+            return [record for record in records if all(record.session != fork.name for fork in forks)]
         except (OSError, sqlite3.Error) as error:
             raise Stalled(f"Cannot read the product's stores: {error}.") from None
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.events import RunStopped, Scanned, StepEnded, Unread, Watched
+from ..core.generated import Explored, replaying
 from ..core.history import History
 from ..core.manifest import MAIN, Manifest, run_path
 from ..core.normalize import Normalizer
 from ..core.options import Options
-from ..core.report import EarlyStop, LeftoverId, Report, StepTime
+from ..core.report import EarlyStop, LeftoverId, Report, StepTime, ToldCounterexample
 from ..core.text import one_line
 from ..core.verdicts import Check, Status, verdict
 from .coverage import coverage
@@ -61,11 +62,25 @@ def build_report(
         directory=str(directory),
         command=shlex.join(_command(options)),
         steps=[StepTime(name=step.name, seconds=step.seconds, outcome=step.outcome) for step in steps],
+        counterexample=None if history.verifying else _counterexample(history, directory),
     )
     for result in results if history.verifying else ():
         result.evidence.clear()
     report.accepting_entries = accepting_entries(report)
     return report
+
+
+def _counterexample(history: History, directory: Path) -> ToldCounterexample | None:
+    for explored in (explored for explored in history.all(Explored) if explored.counterexample):
+        options = replaying(history.manifest.options, directory)
+        return ToldCounterexample(
+            steps=list(map(str, explored.counterexample)),
+            seen=explored.sentences,
+            remarks=explored.remarks,
+            folder=explored.folder,
+            command=shlex.join(_command(options)),
+        )
+    return None
 
 
 def _leftover_ids(manifest: Manifest, scan: Scanned) -> Iterator[LeftoverId]:
@@ -82,6 +97,8 @@ def _notes(history: History) -> Iterator[str]:
         yield f"This is {target.name} {target.version}; the tested release is {target.tested_version}."
     if history.manifest.options.only:
         yield "This run is partial: --only left checks out, so this is no verdict on the product."
+    if history.manifest.options.replay:
+        yield "This run played one generated history, so this is no verdict on the product."
     if history.all(Watched, quiet=False) and not history.verifying:
         yield NOT_QUIET
 

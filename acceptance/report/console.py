@@ -26,6 +26,11 @@ def show(report: Report, written: str, entries: str = "known-entries.toml") -> N
         click.echo(f"{coloured(check.status, 8)}{log_line(check.id):<{width}}  {summary}")
     echo("", "Coverage", *coverage_lines(report), "", *report.remarks)
     _show_causes(report)
+    if told := report.counterexample:
+        click.echo(f"\n{click.style('Counterexample', bold=True)}")
+        echo(
+            *(f"  {line}" for line in told.lines), f"  Evidence: {report.directory}/{told.folder}/report.html"
+        )
     if stop := report.stopped:
         echo("", *log_lines(f"The run stopped. {stop.reason}"))
         echo(*log_lines(f"Last screen:\n{stop.screen.rstrip()}") if stop.screen else ())

@@ -28,6 +28,11 @@ def as_markdown(report: Report) -> str:
     parts = [f"### {code(report.title)}", f"**Verdict: {report.outcome}** ({report.tally})"]
     if report.stopped:
         parts += ["The run stopped:", block(shortened(report.stopped.reason, _MOST_CHARACTERS))]
+    if report.counterexample:
+        parts += [
+            "Counterexample:",
+            block(shortened("\n".join(report.counterexample.lines), _MOST_CHARACTERS)),
+        ]
     for cause in found[:_MOST_CAUSES]:
         told = "\n".join(cause_lines(cause))
         parts += [f"**{cause.status}** {code(cause.title)}", block(shortened(told, _MOST_CHARACTERS))]

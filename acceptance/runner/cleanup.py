@@ -5,7 +5,8 @@ from pathlib import Path
 
 import psutil
 
-from ..core.errors import WipecheckError, is_disk_full
+from ..core.errors import UsageError, WipecheckError, is_disk_full
+from ..core.generated import HISTORIES_FOLDER
 from ..core.history import read_entries
 from ..core.manifest import MAIN, SERVICE_FOLDER, Manifest
 from ..core.output import echo
@@ -30,6 +31,7 @@ def clean_up(path: Path, *, interrupt_turns: bool) -> None:
     directory.lock()
     # Read again: the run may have saved more before it let go of the lock.
     manifest = directory.load_manifest()
+    _clean_up_histories(directory)
     if not manifest.cleaned:
         _end_survivors(manifest)
         if manifest.remote and manifest.identified() and _can_ask_the_service(directory, manifest):
@@ -45,6 +47,24 @@ def clean_up(path: Path, *, interrupt_turns: bool) -> None:
             _remove_sandbox(directory)
             directory.save_manifest(manifest)
     _remove_sandbox(directory)
+
+
+def _clean_up_histories(directory: RunDirectory) -> None:
+    """Their reports stay. Any service of theirs lives in their sandbox, and so needs no asking."""
+    folder = directory.path / HISTORIES_FOLDER
+    for path in folder.iterdir() if folder.is_dir() and not folder.is_symlink() else ():
+        if path.is_symlink():
+            continue
+        history = RunDirectory(path)
+        with suppress(UsageError):
+            _end_survivors(manifest := history.load_manifest())
+            manifest.cleaned = True
+            with suppress(OSError):
+                history.save_manifest(manifest)
+        if (path / "report.json").exists():
+            _remove_sandbox(history)
+        else:
+            remove(path)
 
 
 def _can_ask_the_service(directory: RunDirectory, manifest: Manifest) -> bool:

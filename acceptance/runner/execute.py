@@ -1,26 +1,28 @@
 """A run from start to finish: make the directory, play the plan, judge, report."""
 
 import gc
+import secrets
+import signal
 import time
 from pathlib import Path
 
-from ..core.background import raise_deferred
-from ..core.errors import WipecheckError
-from ..core.events import UserConfig
+from ..core.events import RunStopped
 from ..core.manifest import MAIN, Manifest, TargetFacts
 from ..core.options import Options
 from ..core.output import echo_json
 from ..core.report import Report
-from ..engine.player import Player
-from ..engine.sandboxes import play_all, record_user_config, stop_for
+from ..engine.sandboxes import play_all
 from ..host.directory import RunDirectory
-from ..host.isolation import isolated, seek_secrets, uninterrupted
+from ..host.isolation import isolated, uninterrupted
 from ..host.run import Run
 from ..host.waiting import waiting
 from ..oracle.build import build_report
+from ..oracle.explored import EXPLORE
 from ..oracle.known.file import read_known
 from ..report.files import report_files
 from ..report.page.render import load_templates
+from .conclude import conclude
+from .explore import explore, replay_for
 from .planning import jobs_for, plan_of, player_for
 from .preflight import preflight
 from .registry import load_target
@@ -35,8 +37,10 @@ def execute(options: Options, path: Path | None) -> Report:
     target = load_target(options)
     known = read_known(options.known)
     preflight(target, options)
-    target = for_its_release(target)
-    plan = plan_of(target, options)
+    plan, replay = plan_of(target, options), replay_for(target, options)
+    if options.explore and options.seed is None:
+        options.seed = secrets.randbelow(1_000_000)
+    handlers = {ending: signal.getsignal(ending) for ending in (signal.SIGTERM, signal.SIGHUP)}
     targets = {name: target if name == MAIN else load_target(options) for name in plan.sandboxes}
     facts = TargetFacts(name=target.name, standin=target.standin, tested_version=target.tested_version)
     manifest = Manifest(target=facts, options=options, capabilities=target.capabilities)
@@ -47,8 +51,12 @@ def execute(options: Options, path: Path | None) -> Report:
     players = [player_for(run, name, its) for name, its in targets.items()]
     with isolated(run, offline=target.offline):
         play_all([(p, plan.sandboxes[p.host.name]) for p in players], jobs_for(target, options))
-    _check_isolation(run, players)
-    _heed_other_threads(run)
+    conclude(run, players)
+    if EXPLORE[0] in plan.checks and not run.history().all(RunStopped):
+        # The teardown ignored these.
+        for ending, handler in (handlers | {signal.SIGINT: signal.default_int_handler}).items():
+            signal.signal(ending, handler)
+        explore(run, players[0], plan, known, replay)
     report = build_report(run.history(), plan.checks, directory.path, known, plan.all_ids)
     report.seconds, report.waited_seconds = round(time.monotonic() - started, 2), round(waiting.seconds, 2)
     report = report.redacted(run.secrets.redact)
@@ -56,21 +64,3 @@ def execute(options: Options, path: Path | None) -> Report:
         directory.write(name, text)
     echo_json({"stage": {"pass": "passed", "fail": "failed", "unknown": "unknown"}[report.verdict]})
     return report
-
-
-def _check_isolation(run: Run, players: list[Player]) -> None:
-    """Once every process has ended."""
-    for player in players:
-        before = run.history().all(UserConfig, sandbox=player.host.name)
-        after = record_user_config(player, "after")
-        player.host.sandbox.confinement.conclude()
-        player.host.note(user_configuration_unchanged=any(each.digests == after.digests for each in before))
-    seek_secrets(run, skip=[player.host.decoy for player in players])
-
-
-def _heed_other_threads(run: Run) -> None:
-    """An error that no wait came across still rules out a pass."""
-    try:
-        raise_deferred()
-    except WipecheckError as error:
-        run.recorder.record(stop_for(error))

@@ -3,11 +3,12 @@
 from contextlib import suppress
 
 from ...core.errors import NotResumed, Stalled, Unsupported
-from ...core.events import Listed, Resumed
-from ...core.operations import Close, List, Preload, Recall, Resume
+from ...core.events import Archived, Forked, Listed, Resumed
+from ...core.operations import Archive, Close, List, Preload, Recall, Resume, Unarchive
 from ...core.text import squeezed
 from ...drivers.base import Conversation
 from ...host.waiting import grace_period, poll
+from ...oracle.sessions import is_inherited
 from ...oracle.stored import SPOKEN, left_with_source
 from ..player import Player, perform
 from .observe import record_shown
@@ -51,8 +52,20 @@ def _list(operation: List, player: Player) -> None:
     since, listing = player.host.now(), squeezed(player.target.listing())
     record_shown(player, "the list of sessions", since, listing)
     sessions = player.host.sessions
-    names = [s.name for s in sessions if any(key in listing for key in (*s.ids, *s.markers.values()))]
+    # A fork's row may show its source's text, such as the first prompt.
+    shared = {marker for forked in player.host.history().all(Forked) for marker in forked.past}
+    shared |= {m for s in sessions if shared for channel, m in s.markers.items() if is_inherited(channel)}
+    names = [
+        s.name for s in sessions if any(key in listing for key in {*s.ids, *s.markers.values()} - shared)
+    ]
     player.host.record(Listed(sessions=names))
+
+
+@perform.register
+def _archive(operation: Archive | Unarchive, player: Player) -> None:
+    away = isinstance(operation, Archive)
+    player.target.archive(player.session(operation.session), away=away)
+    player.host.record(Archived(session=operation.session, away=away))
 
 
 def await_shown(conversation: Conversation, markers: set[str], timeout: float) -> set[str]:

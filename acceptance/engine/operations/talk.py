@@ -3,11 +3,12 @@
 from contextlib import suppress
 
 from ...core.errors import Stalled, Unsupported
-from ...core.events import Drafted
-from ...core.operations import Close, Draft, FollowUp, Fork, Kill, Open, Say
+from ...core.events import Drafted, Forked
+from ...core.operations import Close, Draft, FollowUp, Fork, Kill, Open, Rename, Say
 from ...drivers.terminal_conversation import TerminalConversation
 from ...host.waiting import grace_period
-from ...model.script import Shell, Spawn
+from ...model.script import Shell, Spawn, printing
+from ...oracle.sessions import is_inherited
 from ..player import Player, perform
 from .look_back import browse_history
 from .observe import record_shown
@@ -26,6 +27,8 @@ def _say(operation: Say, player: Player) -> None:
     turn, child = player.new_turn(session, operation.label), None
     if operation.label == "followup" and "removed_file" in session.markers:
         turn.steps.append(Shell(f"rm {session.name}-scratch.txt"))
+    if operation.with_tool:
+        turn.steps.append(Shell(printing(player.host.mark(session, "tool"))))
     if operation.with_family and "tool" in target.channels:
         turn.steps.append(Shell("echo done"))
     if operation.with_family and target.subagent_depth:
@@ -42,6 +45,12 @@ def _say(operation: Say, player: Player) -> None:
 
 
 @perform.register
+def _rename(operation: Rename, player: Player) -> None:
+    title = player.host.mark(player.session(operation.session), "title")
+    player.conversation(operation.session).rename(title)
+
+
+@perform.register
 def _draft(operation: Draft, player: Player) -> None:
     if "draft" in player.target.channels:
         marker = player.host.mark(player.session(operation.session), "draft")
@@ -52,11 +61,28 @@ def _draft(operation: Draft, player: Player) -> None:
 @perform.register
 def _fork(operation: Fork, player: Player) -> None:
     """What the source says before the fork is marked as the fork's."""
+    if past := _held_by(player, operation.session):
+        player.host.record(Forked(session=operation.fork, past=past))
     fork = player.host.new_session(operation.role, operation.fork, check=operation.check)
     fork.source, source = operation.session, player.conversation(operation.session)
     player.say(source, player.new_turn(fork, "inherited"))
     player.hold(source.fork(fork))
     del player.conversations[operation.session]
+
+
+def _held_by(player: Player, name: str) -> list[str]:
+    """Its own text and its sub-agents', what it inherited, and what it said for its earlier forks."""
+    manifest = player.host.manifest
+    own = [marker for member in manifest.family(name) for marker in member.markers.values()]
+    inherited = [
+        marker for forked in player.host.history().all(Forked, session=name) for marker in forked.past
+    ]
+    forks = [session for session in manifest.sessions if session.source == name]
+    return (
+        own
+        + inherited
+        + [m for fork in forks for channel, m in fork.markers.items() if is_inherited(channel)]
+    )
 
 
 @perform.register
