@@ -65,9 +65,9 @@ class Counterexample(BaseModel):
     """It names nothing that a run made up, so it plays on any build."""
 
     format: Literal[1] = 1
-    target: str
+    target: str = ""
     operations: Steps = Field(min_length=1, max_length=_MOST_STEPS)
-    # Causes that it showed, and that the default run had too. They do not fail its replay.
+    # The causes that the default run had too. They do not fail its replay.
     besides: list[str] = []
 
 

@@ -52,7 +52,7 @@ def build_report(
         verdict=verdict([*statuses, "unknown"] if stops else statuses),
         partial=bool(options.only),
         checks=results,
-        coverage=coverage(history),
+        coverage=[] if options.replay else coverage(history),
         findings=[finding for _, findings in judged for finding in findings],
         leftover_ids=list(_leftover_ids(manifest, last_scans[MAIN])) if MAIN in last_scans else [],
         unreadable=[Unread(path=path, reason=reason) for path, reason in dict.fromkeys(unread)],

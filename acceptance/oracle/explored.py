@@ -6,16 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from ..core.capabilities import Capabilities
-from ..core.events import Scanned
 from ..core.generated import COUNTEREXAMPLE_FILE, Breach, Explored, Steps
 from ..core.history import History
-from ..core.report import Acceptable, Report
+from ..core.report import Report
 from ..core.text import counted, listed
 from ..core.verdicts import Check, Doubt, Outcome, Passed, Violation
 from .checks import REPEAT, story_checks, way_checks
+from .rules.bystanders import was_checked
 from .sessions import Sessions
 
 _GONE, _KEPT, _CONFIRMED = "explore.gone", "explore.kept", "explore.confirmed"
+# In a rule's sentence: whose delete it was, when a loss was seen, and which channels or words.
+_PARTICULARS = re.compile(r"^Deleting the \S+: |(?<=its local record) .*|: .*")
 
 
 def _summed_up(history: History, id: str) -> Iterator[Outcome]:
@@ -30,10 +32,12 @@ def _summed_up(history: History, id: str) -> Iterator[Outcome]:
     if explored.histories:
         histories = "1 history" if explored.histories == 1 else f"{explored.histories} histories"
         yield Passed(f"It held in {histories}, with {counted(explored.steps, 'step')}.")
+    elif not any(breach.check == id for breach in explored.breaches):
+        yield Doubt("No history was played to its end.")
 
 
 EXPLORE = [
-    Check(id, f"In every generated history, {expected}.", [partial(_summed_up, id=id)])
+    Check(id, f"In every generated history, {expected}.", [partial(_summed_up, id=id)], open_ended=True)
     for id, expected in {
         _GONE: "what was deleted is nowhere: on disk, on screen, at the model or on the wire",
         _KEPT: "every other session, and each of the user's files, stays whole",
@@ -45,8 +49,15 @@ EXPLORE = [
 def intact_check(session: str) -> Check:
     """For a session that its history never deletes."""
     return Check(
-        f"{session}.intact", f"The {session} session stays whole.", [_something_went], open_ended=True
+        f"{session}.intact",
+        f"The {session} session stays whole.",
+        [partial(_whole, name=session)],
+        open_ended=True,
     )
+
+
+def _whole(history: History, name: str) -> Iterator[Outcome]:
+    return was_checked(history, history.manifest.session(name))
 
 
 def checks_for(steps: Steps, capabilities: Capabilities) -> list[Check]:
@@ -74,24 +85,18 @@ def _something_went(history: History) -> Iterator[Outcome]:
 
 def breaches_in(report: Report, history: History) -> Iterator[tuple[Breach, bool]]:
     """Each with whether it fails its run. A cause names no session, channel, moment or way to delete."""
-    names = [session.name for session in history.manifest.sessions]
-    moments = [scan.when for scan in history.all(Scanned)]
-    words = "|".join(map(re.escape, sorted({*names, *moments, "#"}, key=len, reverse=True)))
-    varying = re.compile(rf"(?<![\w/.-])(?:{words})(?:, (?:{words}))*(?: and \d+ more)?(?![\w/-])")
-
-    def fails(each: Acceptable) -> bool:
-        return not each.accepted
-
+    longest_first = sorted((session.name for session in history.manifest.sessions), key=len, reverse=True)
+    names = f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})"
+    sessions = re.compile(rf"(?<![\w/.-]){names}(?:, {names})*(?: and \d+ more)?(?![\w/-])")
     for finding in report.findings:
         told = f"text is {'still' if finding.kind == 'live' else 'recoverable'} in {finding.general_place}."
         text = f"The deleted {finding.session} session's {told}"
-        yield Breach(check=_GONE, cause=f"Deleted {told}", text=text), finding.fatal and fails(finding)
+        yield Breach(check=_GONE, cause=f"Deleted {told}", text=text), finding.fatal and not finding.accepted
     for check in report.checks:
         for problem in check.problems:
-            sentence = re.sub(r"^Deleting the \S+: ", "", problem.general)
-            cause = varying.sub("#", sentence.partition(": ")[0]).rstrip(".") + "."
+            cause = sessions.sub("SESSION", _PARTICULARS.sub("", problem.general)).rstrip(".") + "."
             text = f"{check.id}: {problem.general}"
-            yield Breach(check=_summary_of(check.id), cause=cause, text=text), fails(problem)
+            yield Breach(check=_summary_of(check.id), cause=cause, text=text), not problem.accepted
 
 
 def _summary_of(id: str) -> str:

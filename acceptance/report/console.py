@@ -24,7 +24,7 @@ def show(report: Report, written: str, entries: str = "known-entries.toml") -> N
     for check in report.checks:
         summary = textwrap.shorten(log_line(check.summary), room, placeholder=" …", break_on_hyphens=False)
         click.echo(f"{coloured(check.status, 8)}{log_line(check.id):<{width}}  {summary}")
-    echo("", "Coverage", *coverage_lines(report), "", *report.remarks)
+    echo(*["", "Coverage"] * bool(report.coverage), *coverage_lines(report), "", *report.remarks)
     _show_causes(report)
     if told := report.counterexample:
         click.echo(f"\n{click.style('Counterexample', bold=True)}")

@@ -54,9 +54,8 @@ def replay_for(target: Target, options: Options) -> Counterexample | None:
         return None
     replay = read_counterexample(options.replay)
     if replay.target != target.name:
-        raise UsageError(
-            f"{options.replay} is for {replay.target}, not {target.name}. Name that with --target."
-        )
+        # What another product's default run had excuses nothing here.
+        replay.besides = []
     if playable(replay.operations, repertoire_of(target)) != replay.operations:
         raise UsageError(
             f"{options.replay} deletes nothing, or has a step that {target.name} cannot take at that point. "
@@ -70,7 +69,7 @@ def explore(
 ) -> None:
     """Once the run's own plan has ended."""
     options, repertoire = run.manifest.options, repertoire_of(main.target)
-    search = _Search(run, repertoire, Histories(run, repertoire, known, _jobs(run, main.target)), known)
+    search = Search(run, repertoire, Histories(run, repertoire, known, _jobs(run, main.target)), known)
     try:
         with main.step(EXPLORING.name, [check.id for check in EXPLORE]):
             if not (main.target.scripted or run.manifest.isolation.network_sealed):
@@ -107,7 +106,7 @@ def _causes_in_default_run(run: Run, plan: Plan, known: Sequence[KnownEntry]) ->
 
 
 @dataclass
-class _Search:
+class Search:
     run: Run
     repertoire: Repertoire
     histories: Histories
@@ -115,6 +114,8 @@ class _Search:
     # Causes that do not end the search.
     old: set[str] = field(default_factory=set)
     explored: Explored = field(default_factory=Explored)
+    # Of the latest history that was played in the search.
+    number: int = 0
     # The shortest failing history so far.
     found: Played | None = None
 
@@ -128,26 +129,32 @@ class _Search:
             self.find(chain(islice(drawn, 1), _until(deadline, drawn)))
         finally:
             remove(scratch)
+        self.narrow_down(seconds)
+
+    def narrow_down(self, seconds: float) -> None:
+        """Shrink the failing history, if there is one, and see how often it fails."""
         if not (first := self.found):
             return
         remarks = self.explored.remarks
-        remarks.append(
-            f"History {self.explored.histories} of seed {seed} failed, with {len(first.steps)} steps."
-        )
+        remarks.append(f"History {self.number} failed, with {len(first.steps)} steps.")
         self.run.tell(f"  {remarks[-1]} Shrinking it.")
         if not self._shrink(first, time.monotonic() + seconds):
             remarks.append("The time for shrinking ran out, so some steps may be needless.")
-        again = 0
+        again = undecided = 0
         with closing(self.histories.play([self.found.steps] * _REPEATS)) as repeats:
             for played in repeats:
-                again += self._fails_like(played, first)
+                again += (failed := self._fails_like(played, first))
+                undecided += bool(played.outcome.doubt) and not failed
                 remove(played.folder)
         remarks.append(f"The failure came again in {again} of {_REPEATS} further plays.")
+        remarks += [f"{undecided} of those did not reach their end."] * bool(undecided)
 
     def find(self, histories: Iterable[Steps]) -> None:
         explored = self.explored
         with closing(self.histories.play(histories)) as playing:
             for played in playing:
+                self.number += 1
+                self.run.tell(f"  history {self.number}: {counted(len(played.steps), 'step')}")
                 if played.outcome.doubt and not self._new(played):
                     # Among hundreds, one may well stall on a busy machine.
                     self._note_excused(played)
@@ -163,9 +170,9 @@ class _Search:
                     if len(explored.doubts) == _MOST_DOUBTS:
                         return
                     continue
-                explored.histories += 1
-                explored.steps += len(played.steps)
-                self.run.tell(f"  history {explored.histories}: {counted(len(played.steps), 'step')}")
+                if not played.outcome.doubt:
+                    explored.histories += 1
+                    explored.steps += len(played.steps)
                 if self._new(played):
                     self.found = played
                     return
@@ -178,7 +185,6 @@ class _Search:
         explored.counterexample, explored.breaches = found.steps, [*new, *explored.breaches]
         explored.sentences = list(dict.fromkeys(breach.text for breach in new))
         explored.folder = str(found.folder.relative_to(self.run.directory.path))
-        # What else the default run has may show in a replay, though it did not this time.
         saved = Counterexample(
             target=self.run.manifest.target.name, operations=found.steps, besides=sorted(self.old)
         )
@@ -210,7 +216,9 @@ class _Search:
         return True
 
     def _fails_like(self, played: Played, first: Played) -> bool:
-        return bool({b.cause for b in self._new(played)} & {b.cause for b in self._new(first)})
+        """Under each check that the first failed, so that shrinking loses no failure."""
+        causes, wanted = {breach.cause for breach in self._new(played)}, self._new(first)
+        return {b.check for b in wanted if b.cause in causes} == {b.check for b in wanted}
 
     def _new(self, played: Played) -> list[Breach]:
         return [b for b in played.outcome.failing if b.cause not in self.old and not self._is_known(b)]

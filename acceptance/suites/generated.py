@@ -120,7 +120,7 @@ def playable(steps: Iterable[Step], repertoire: Repertoire) -> Steps:
 def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     """The steps beside a control, and then what follows the root's delete in the story."""
     world, operations = World(repertoire), list[Operation]()
-    deleted = [step.session for step in steps if step.do == "delete"]
+    deleted: list[str] = [step.session for step in steps if step.do == "delete"]
     for step in steps:
         operations += _operations(step, world, deleted)
         world.take(step)

@@ -63,9 +63,15 @@ def _list(operation: List, player: Player) -> None:
 
 @perform.register
 def _archive(operation: Archive | Unarchive, player: Player) -> None:
-    away = isinstance(operation, Archive)
-    player.target.archive(player.session(operation.session), away=away)
-    player.host.record(Archived(session=operation.session, away=away))
+    away, session = isinstance(operation, Archive), player.session(operation.session)
+    try:
+        player.target.archive(session, away=away)
+    except Stalled:
+        # One that has no record left was lost, which the rules are to report.
+        if away or player.records([session]):
+            raise
+    for member in player.host.manifest.family(session.name):
+        player.host.record(Archived(session=member.name, away=away))
 
 
 def await_shown(conversation: Conversation, markers: set[str], timeout: float) -> set[str]:
