@@ -18,8 +18,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from ..core.background import interrupted
-from ..core.errors import DiskFull, is_disk_full, sentence_for
+from ..core.background import defer, interrupted
+from ..core.errors import DiskFull, WipecheckError, is_disk_full, sentence_for
 from ..core.generated import HISTORIES_FOLDER, Breach, Steps, replaying
 from ..core.manifest import MAIN, Manifest
 from ..core.report import Report
@@ -40,6 +40,7 @@ from .registry import load_target
 
 _OUTCOME_FILE = "outcome.json"
 _SET_PARENT_DEATH_SIGNAL = 1
+_LONGEST_TEARDOWN = 60
 
 
 class Outcome(BaseModel):
@@ -81,8 +82,9 @@ class Histories:
                     process = multiprocessing.get_context("fork").Process(
                         target=self._be_a_run, args=[played]
                     )
-                    process.start()
-                    started.append((process, played))
+                    with uninterrupted():
+                        process.start()
+                        started.append((process, played))
                 elif started:
                     # The run's own forks can hold its sentinel open, hence the timeout.
                     wait(running, timeout=0.5)
@@ -93,13 +95,16 @@ class Histories:
                 for process, _ in started:
                     process.terminate()
                 for process, played in started:
+                    process.join(_LONGEST_TEARDOWN)
+                    process.kill()
                     process.join()
                     remove(played.folder)
 
     def _be_a_run(self, played: Played) -> None:
         # Ctrl-C then reaches it only once, through `terminate`, so it can tidy up undisturbed.
         os.setsid()
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # It ends at its next wait. An exception at any other point could leave a lock held.
+        signal.signal(signal.SIGTERM, lambda *_: defer(WipecheckError("It was called off.")))
         for stream in (sys.stdout, sys.stderr):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         if sys.platform == "linux":
