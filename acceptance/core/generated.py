@@ -38,7 +38,7 @@ _WORDS = {
 
 @with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
-class Step:
+class UserStep:
     """One thing that a user does. `do` is a key of `_WORDS`."""
 
     do: str
@@ -50,7 +50,7 @@ class Step:
         return _WORDS[self.do].format(session=self.session, fork=self.fork, way=self.way)
 
 
-Steps = tuple[Step, ...]
+Steps = tuple[UserStep, ...]
 
 
 class Breach(BaseModel):

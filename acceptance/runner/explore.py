@@ -15,8 +15,8 @@ from ..core.generated import (
     Breach,
     Counterexample,
     Explored,
-    Step,
     Steps,
+    UserStep,
     read_counterexample,
 )
 from ..core.normalize import Normalizer
@@ -69,7 +69,7 @@ def explore(
 ) -> None:
     """Once the run's own plan has ended."""
     options, repertoire = run.manifest.options, repertoire_of(main.target)
-    search = Search(run, repertoire, Histories(run, repertoire, known, _jobs(run, main.target)), known)
+    search = Exploration(run, repertoire, Histories(run, repertoire, known, _jobs(run, main.target)), known)
     try:
         with main.step(EXPLORING.name, [check.id for check in EXPLORE]):
             if not (main.target.scripted or run.manifest.isolation.network_sealed):
@@ -106,7 +106,7 @@ def _causes_in_default_run(run: Run, plan: Plan, known: Sequence[KnownEntry]) ->
 
 
 @dataclass
-class Search:
+class Exploration:
     run: Run
     repertoire: Repertoire
     histories: Histories
@@ -196,7 +196,7 @@ class Search:
         """True once no step can be left out. Hypothesis's shrinker would need hundreds of plays."""
         from ..suites.drawing import shorter
 
-        tried, needed, found = set[Steps](), set[Step](), first
+        tried, needed, found = set[Steps](), set[UserStep](), first
         while candidates := {
             c: s for c, s in shorter(found.steps, self.repertoire).items() if c not in tried
         }:

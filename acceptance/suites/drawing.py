@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
-from ..core.generated import Step, Steps
+from ..core.generated import Steps, UserStep
 from .generated import Repertoire, World, playable
 
 # In each round.
@@ -49,9 +49,9 @@ def histories(repertoire: Repertoire, number: int, scratch: Path) -> Iterator[St
             yield best
 
 
-def shorter(steps: Steps, repertoire: Repertoire) -> dict[Steps, Step]:
+def shorter(steps: Steps, repertoire: Repertoire) -> dict[Steps, UserStep]:
     """Each history that lacks one step and all that needs it, with that step. The shortest come first."""
-    found: dict[Steps, Step] = {}
+    found: dict[Steps, UserStep] = {}
     for index, step in reversed(list(enumerate(steps))):
         before, after = steps[:index], steps[index + 1 :]
         forms = [[*before, *after]]
@@ -61,7 +61,7 @@ def shorter(steps: Steps, repertoire: Repertoire) -> dict[Steps, Step]:
         if step.fork:
             # Its steps as its source's; or the fork as a session of its own, with no source.
             merged = (replace(s, session=step.session) if s.session == step.fork else s for s in after)
-            alone = (*before, Step("open", step.fork), *after)
+            alone = (*before, UserStep("open", step.fork), *after)
             forms += [[*before, *merged], [s for s in alone if s.session != step.session]]
         for form in forms:
             found.setdefault(playable(form, repertoire), step)
@@ -94,7 +94,7 @@ def _draw(repertoire: Repertoire, length: int, name: str) -> list[Steps]:
     return drawn
 
 
-def _choices(world: World) -> list[Step]:
+def _choices(world: World) -> list[UserStep]:
     """New sessions are named in order. A session tends to go on, so that it gets a past."""
     possible = world.possible()
     later = {step.session for step in [step for step in possible if step.do == "open"][1:]}
@@ -123,6 +123,6 @@ def _orders(steps: Steps) -> set[Order]:
             orders.add((_WEIGHTS[len({whose for whose, *_ in order} - {""})], order))
         own = [do for whose, do, _, is_later in related if not (whose or is_later)]
         orders.update((_DECISIVE, (earlier, own[-1], delete.way)) for earlier in own)
-        if (again := Step("delete_again", name)) in steps:
+        if (again := UserStep("delete_again", name)) in steps:
             orders.update((_DECISIVE, (step.do,)) for step in steps[place : steps.index(again)])
     return orders

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ..core.capabilities import BY_ID, Capabilities
 from ..core.case import Case
-from ..core.generated import NAMES, Name, Step, Steps
+from ..core.generated import NAMES, Name, Steps, UserStep
 from ..core.manifest import MAIN
 from ..core.operations import (
     SHORT_WATCH,
@@ -49,17 +49,17 @@ class World:
     """The sessions after some steps, as they should be."""
 
     repertoire: Repertoire
-    steps: list[Step] = field(default_factory=list)
+    steps: list[UserStep] = field(default_factory=list)
     # One of open, closed, archived and deleted.
     states: dict[Name, str] = field(default_factory=dict)
 
-    def possible(self) -> list[Step]:
+    def possible(self) -> list[UserStep]:
         unused = [name for name in NAMES if name not in self.states]
-        steps = [Step(do="open", session=name) for name in unused]
+        steps = [UserStep(do="open", session=name) for name in unused]
         steps += [step for name in self.states for step in self._possible_on(name, unused)]
-        return steps + [Step(do="restart")] * bool(self.steps and self.steps[-1].do != "restart")
+        return steps + [UserStep(do="restart")] * bool(self.steps and self.steps[-1].do != "restart")
 
-    def take(self, step: Step) -> None:
+    def take(self, step: UserStep) -> None:
         self.steps.append(step)
         if step.do == "restart":
             self.states |= dict.fromkeys(self.named("open"), "closed")
@@ -71,7 +71,7 @@ class World:
     def named(self, *states: str) -> list[Name]:
         return [name for name, state in self.states.items() if state in states]
 
-    def _possible_on(self, name: Name, unused: list[Name]) -> Iterator[Step]:
+    def _possible_on(self, name: Name, unused: list[Name]) -> Iterator[UserStep]:
         can, optional, state = self.repertoire.capabilities, self.repertoire.optional, self.states[name]
         done = {step.do for step in self.steps if step.session == name}
         is_open = state == "open"
@@ -88,16 +88,16 @@ class World:
             "unarchive": state == "archived",
             "delete_again": state == "deleted" and BY_ID in can.delete_ways,
         }
-        yield from (Step(do=do, session=name) for do, is_allowed in allowed.items() if is_allowed)
+        yield from (UserStep(do=do, session=name) for do, is_allowed in allowed.items() if is_allowed)
         if is_open and can.forks != "no":
-            yield from (Step(do="fork", session=name, fork=fork) for fork in unused)
+            yield from (UserStep(do="fork", session=name, fork=fork) for fork in unused)
         forks = [step.fork for step in self.steps if step.fork and step.session == name]
         if state == "deleted" or (can.forks == "blocking" and set(forks) - set(self.named("deleted"))):
             return
         related = bool(forks) or any(step.fork == name for step in self.steps)
         for way in can.delete_ways:
             if (is_open or way == BY_ID) and not (related and way in can.ways_by_title):
-                yield Step(do="delete", session=name, way=way)
+                yield UserStep(do="delete", session=name, way=way)
 
 
 _LEAVES = {
@@ -108,7 +108,7 @@ _LEAVES = {
 }
 
 
-def playable(steps: Iterable[Step], repertoire: Repertoire) -> Steps:
+def playable(steps: Iterable[UserStep], repertoire: Repertoire) -> Steps:
     """Those of the steps that can be taken, one after the other. With no delete among them, none."""
     world = World(repertoire)
     for step in steps:
@@ -137,7 +137,7 @@ def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     return [*cases, *story.closing(MAIN, follow_up=False, watch=False)]
 
 
-def _operations(step: Step, world: World, deleted: list[str]) -> list[Operation]:
+def _operations(step: UserStep, world: World, deleted: list[str]) -> list[Operation]:
     name, number = step.session, len(world.steps) + 1
     when, label = f"after step {number}", f"step_{number}"
     whole = Scan(when, (name, step.fork) if step.fork else (name,))

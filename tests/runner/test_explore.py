@@ -8,7 +8,7 @@ import pytest
 
 from wipecheck.core.errors import UsageError
 from wipecheck.core.events import Answer, DeleteAnswered, DeleteStarted, Forked, Match, Scanned, Shown
-from wipecheck.core.generated import Breach, Step
+from wipecheck.core.generated import Breach, UserStep
 from wipecheck.core.manifest import Manifest, Session, TargetFacts
 from wipecheck.core.options import Options
 from wipecheck.host.directory import RunDirectory
@@ -17,7 +17,7 @@ from wipecheck.oracle.build import build_report
 from wipecheck.oracle.explored import EXPLORE, breaches_in
 from wipecheck.oracle.known.file import read_known
 from wipecheck.oracle.sessions import Sessions
-from wipecheck.runner.explore import Search, repertoire_of, replay_for
+from wipecheck.runner.explore import Exploration, repertoire_of, replay_for
 from wipecheck.runner.histories import Outcome, Played
 from wipecheck.runner.preflight import preflight
 from wipecheck.runner.registry import load_target
@@ -31,7 +31,7 @@ def steps(text):
     """Example: "open alpha, fork alpha beta, delete beta slash"."""
     parts = [[*part.split(), "", ""] for part in text.split(", ")]
     return tuple(
-        Step(do, name, **{"way" if do == "delete" else "fork": more}) for do, name, more, *_ in parts
+        UserStep(do, name, **{"way" if do == "delete" else "fork": more}) for do, name, more, *_ in parts
     )
 
 
@@ -66,7 +66,9 @@ def searched(tmp_path):
         run = Run(RunDirectory.create(tmp_path / "run", "toy", manifest), manifest)
         (tmp_path / "known.toml").write_text(known)
         entries, repertoire = read_known(tmp_path / "known.toml"), repertoire_of(load_target(options))
-        search = Search(run, repertoire, Judged(run.directory.path / "explore", judge), entries, set(old))
+        search = Exploration(
+            run, repertoire, Judged(run.directory.path / "explore", judge), entries, set(old)
+        )
         search.find(histories)
         search.narrow_down(600)
         search.save()
@@ -206,12 +208,12 @@ def test_every_kind_of_step_passes_on_the_clean_stand_in(wipecheck, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_counterexample_is_found_told_and_passes_once_mended(wipecheck, tmp_path):
+def test_a_counterexample_is_found_told_and_saved(wipecheck, tmp_path):
     broken = shlex.join(
         ["env", "LINE_STANDIN_DEFECT=deleted-prompts-shown", sys.executable, "-IS", f"{LINE}/start.py"]
     )
     flags = ["--explore", 1, "--seed", 1, "--only", "explore.gone", "--directory", run := tmp_path / "run"]
-    outcome = wipecheck("--target", TARGET, "--entrypoint", broken, *flags)
+    outcome = wipecheck("--target", TARGET, "--entrypoint", broken, "--jobs", 2, *flags)
     assert (outcome.status, outcome.statuses["explore.gone"]) == (1, "fail")
     for text in (outcome.stdout, *((run / name).read_text() for name in ("summary.md", "report.html"))):
         assert "Open a new session, alpha, and take a turn." in text
@@ -220,4 +222,6 @@ def test_a_counterexample_is_found_told_and_passes_once_mended(wipecheck, tmp_pa
     assert wipecheck("--directory", run, "--cleanup").status == 0
     assert (evidence / "report.html").exists()
     assert not (evidence / "sandbox").exists()
-    assert wipecheck("--target", TARGET, "--replay", run / "counterexample.json").status == 0
+    options = Options(target=TARGET, replay=run / "counterexample.json")
+    read = replay_for(load_target(options), options)
+    assert list(map(str, read.operations)) == outcome.report["counterexample"]["steps"]

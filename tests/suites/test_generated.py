@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 from wipecheck.core.capabilities import Capabilities
-from wipecheck.core.generated import Step
+from wipecheck.core.generated import UserStep
 from wipecheck.suites.drawing import histories
 from wipecheck.suites.generated import Repertoire, playable
 
@@ -11,8 +11,8 @@ EVERYTHING = Repertoire(
     Capabilities(frozenset({"tool"}), subagent_depth=1, forks="independent", delete_ways=("menu", "command")),
     frozenset({"resume", "rename", "archive"}),
 )
-OPEN, FORK, RESUME = Step("open", "alpha"), Step("fork", "alpha", "beta"), Step("resume", "alpha")
-DELETE = Step("delete", "alpha", way="menu")
+OPEN, FORK, RESUME = UserStep("open", "alpha"), UserStep("fork", "alpha", "beta"), UserStep("resume", "alpha")
+DELETE = UserStep("delete", "alpha", way="menu")
 
 
 def drawn(repertoire, seed, folder, count=4):
