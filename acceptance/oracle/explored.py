@@ -8,6 +8,7 @@ from functools import partial
 from ..core.capabilities import Capabilities
 from ..core.generated import COUNTEREXAMPLE_FILE, Breach, Explored, Steps
 from ..core.history import History
+from ..core.normalize import broadened
 from ..core.report import Report
 from ..core.text import counted, listed
 from ..core.verdicts import Check, Doubt, Outcome, Passed, Violation
@@ -91,10 +92,14 @@ def breaches_in(report: Report, history: History) -> Iterator[tuple[Breach, bool
     for finding in report.findings:
         told = f"text is {'still' if finding.kind == 'live' else 'recoverable'} in {finding.general_place}."
         text = f"The deleted {finding.session} session's {told}"
-        yield Breach(check=_GONE, cause=f"Deleted {told}", text=text), finding.fatal and not finding.accepted
+        # Among hundreds of random names, some read as words and so stay in the general form.
+        cause = f"Deleted {broadened(told)}"
+        yield Breach(check=_GONE, cause=cause, text=text), finding.fatal and not finding.accepted
     for check in report.checks:
         for problem in check.problems:
-            cause = sessions.sub("SESSION", _PARTICULARS.sub("", problem.general)).rstrip(".") + "."
+            cause = (
+                sessions.sub("SESSION", broadened(_PARTICULARS.sub("", problem.general))).rstrip(".") + "."
+            )
             text = f"{check.id}: {problem.general}"
             yield Breach(check=_summary_of(check.id), cause=cause, text=text), not problem.accepted
 
