@@ -235,6 +235,20 @@ class Drafted(Event):
     marker: str
 
 
+class Forked(Event):
+    """This fork's source had a past, which the fork may hold for as long as it lives."""
+
+    session: str
+    past: list[str]
+
+
+class Archived(Event):
+    """The session was put away or, without `away`, taken out again."""
+
+    session: str
+    away: bool
+
+
 class Provoked(Event):
     """One of `PROVOCATIONS` was done, or could not be."""
 

@@ -103,6 +103,10 @@ class Conversation(ABC):
     def entitle(self, title: str) -> None:  # noqa: B027
         """Rename the session. Needless where the model's answer to a side request has named it."""
 
+    def rename(self, title: str) -> None:
+        """Rename it as a user would, at any time. Only where the target `renames`."""
+        self.entitle(title)
+
     def draft(self, text: str) -> None:
         """Type this, see it in the composer, and never send it."""
         raise NotDescribed("draft")
@@ -191,6 +195,9 @@ class Target(ABC):
     varies_by_release: bool = False
     # A session that was closed can be opened again.
     resumes: bool = True
+    # Generated histories may use `Conversation.rename`, and `archive`.
+    renames: bool = False
+    archives: bool = False
     # Its contract says that a delete during a turn is refused, so a clean stop is a failure too.
     refuses_busy_delete: bool = False
     # The frames that its confirmation records with `record_frame`, and a folder in place of the bundled one.
@@ -289,6 +296,10 @@ class Target(ABC):
 
     def preload(self, sessions: Sequence[Session]) -> None:  # noqa: B027
         """Each of these is about to be resumed. A product that is slow to start may start them together."""
+
+    def archive(self, session: Session, *, away: bool) -> None:
+        """Put a closed session away or, without `away`, take it out again."""
+        raise Unsupported("The product has no archive.")
 
     def identify(self, child: Session, turn: Turn) -> None:
         """Set the ids of the sub-agent that has just taken this turn."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from ..core.events import DeleteAnswered, DeletePending, DeleteStarted, Scanned, Watched
+from ..core.events import Archived, DeleteAnswered, DeletePending, DeleteStarted, Forked, Scanned, Watched
 from ..core.history import History
 from ..core.manifest import Session
 from ..core.past import view_of
@@ -56,6 +56,7 @@ class Sessions:
             for session in history.manifest.sessions
             for channel, marker in session.markers.items()
         }
+        self._forks, self._moves = history.all(Forked), history.all(Archived)
         for started in history.all(DeleteStarted):
             self._add(started)
         for deletion in self.deletions:
@@ -75,6 +76,8 @@ class Sessions:
     def state(self, name: str, line: float) -> State:
         if self.deleted_by(name, line):
             return "gone"
+        if [move.away for move in self._moves if move.session == name and move.line < line][-1:] == [True]:
+            return "either"
         begun = [deletion for deletion in self._of[name] if deletion.started.line < line]
         refused = all(d.answered and d.answered.line <= line and d.outcome == "refused" for d in begun)
         return "kept" if refused else "either"
@@ -85,6 +88,7 @@ class Sessions:
             return None
         session, channel = self.owners[marker]
         names = [session.name, *([session.source] if session.source and is_inherited(channel) else [])]
+        names += [fork.session for fork in self._forks if marker in fork.past]
         deletions = [deletion for name in names if (deletion := self.deleted_by(name, line))]
         if len(deletions) < len(names):
             return None

@@ -37,6 +37,7 @@ def execute(options: Options, path: Path | None) -> Report:
     target = load_target(options)
     known = read_known(options.known)
     preflight(target, options)
+    target = for_its_release(target)
     plan, replay = plan_of(target, options), replay_for(target, options)
     if options.explore and options.seed is None:
         options.seed = secrets.randbelow(1_000_000)

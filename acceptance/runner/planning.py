@@ -3,6 +3,7 @@
 import os
 
 from ..core.errors import UsageError
+from ..core.manifest import MAIN
 from ..core.options import Options
 from ..drivers.base import Target
 from ..engine.player import Player
@@ -12,13 +13,16 @@ from ..host.host import Host
 from ..host.run import Run
 from ..suites.crashes import crash_cases, split_points
 from ..suites.faults import shared_faults
+from ..suites.generated import EXPLORING
 from ..suites.plan import Plan, plan_for
 
 _MOST_JOBS_BY_DEFAULT = 4
 
 
 def plan_of(target: Target, options: Options) -> Plan:
-    own = target.cases()
+    if options.replay:
+        return Plan({MAIN: []}, list(EXPLORING.checks), [check.id for check in EXPLORING.checks])
+    own = [*target.cases(), *[EXPLORING] * bool(options.explore)]
     faults = shared_faults(target.capabilities, own) if options.faults else ()
     only, points = split_points(options.only)
     if options.crashes:

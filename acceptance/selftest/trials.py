@@ -20,7 +20,7 @@ _FLAGS: dict[RunKind, list[str]] = {
     "exit-summary": ["--exit-summary"],
     "faults": ["--faults"],
     "crashes": ["--crashes"],
-    "explore": ["--explore=240", "--seed=1"],
+    "explore": ["--explore=240", "--seed=1", "--jobs=2"],
     "upgrade": [],
 }
 

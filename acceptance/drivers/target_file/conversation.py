@@ -95,6 +95,11 @@ class TargetFileConversation(TerminalConversation):
         what = "the session's title to be stored, by model.stores or screen.rename"
         self.terminal.wait(lambda: self._target.places_of(title), what, interval=0.2)
 
+    def rename(self, title: str) -> None:
+        # Its first turn is over, as a resumed session's is.
+        self._resumed = True
+        self.entitle(title)
+
     def draft(self, text: str) -> None:
         self._keyboard.type(text)
         self._keyboard.play(self._screen.clear, "screen.clear")

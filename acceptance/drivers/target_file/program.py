@@ -133,11 +133,11 @@ class Program:
             raise
         return terminal
 
-    def output_of(self, action: ActionTable, name: str, text: str = "") -> str:
+    def output_of(self, action: ActionTable, name: str, text: str = "", id: str = "") -> str:
         """What the action `sessions.NAME` shows. A search that finds nothing may end with status 1."""
         run, key = self._target.run, f"sessions.{name}"
         if not action.keys:
-            command = self.command(action.arguments or "", text=text)
+            command = self.command(action.arguments or "", text=text, id=id)
             self.latest = process = run.sandbox.spawn(command, self._target.environment())
             done = process.wait_exit()
             if done.status not in (0, int(name == "search")):

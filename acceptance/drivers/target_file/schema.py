@@ -94,6 +94,8 @@ class SessionsTable(TomlTable):
     fork_blocks_delete: bool = False
     listing: ActionTable | None = Field(default=None, alias="list")
     index: ActionTable | None = None
+    archive: ActionTable | None = None
+    unarchive: ActionTable | None = None
     search: SearchTable | None = None
 
 
@@ -302,6 +304,12 @@ def _in_sessions(sessions: SessionsTable) -> Iterator[Mistake]:
         yield ("sessions", "resume"), "Add sessions.not_found: what the program says to an unknown session."
     if sessions.fork and not sessions.resume:
         yield ("sessions", "fork"), "A fork is checked by resuming it, so add sessions.resume."
+    moves = [sessions.archive, sessions.unarchive]
+    if any(moves) and not (sessions.resume and all(m and m.names_a_session and not m.keys for m in moves)):
+        yield (
+            ("sessions", "archive"),
+            "It goes with unarchive and resume. Give it and unarchive {id}, no keys.",
+        )
     if sessions.id and sessions.id.groups > 1:
         yield ("sessions", "id"), "Keep one group, around the id. Write the others as (?:...)."
 

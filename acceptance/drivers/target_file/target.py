@@ -113,6 +113,7 @@ class TargetFile(Target):
         self.expires = declared.expiry is not None
         self.chooses_ids = bool(declared.expiry and declared.expiry.with_id)
         self.resumes = sessions.resume is not None
+        self.renames, self.archives = bool(declared.screen.rename), sessions.archive is not None
         self.frames = tuple(
             f"delete-{name}{suffix}"
             for name, way in declared.delete.items()
@@ -275,6 +276,10 @@ class TargetFile(Target):
         if not (action := self.declared.sessions.listing):
             raise NotDescribed("list")
         return self.program.output_of(action, "list")
+
+    def archive(self, session: Session, *, away: bool) -> None:
+        name = "archive" if away else "unarchive"
+        self.program.output_of(getattr(self.declared.sessions, name), name, id=session.id)
 
     def build_index(self) -> None:
         if action := self.declared.sessions.index:

@@ -13,10 +13,10 @@ from .presence import unreadable_in
 
 
 def controls_were_checked(history: History) -> Iterator[Outcome]:
-    yield from _was_checked(history, history.manifest.session("control"))
+    yield from was_checked(history, history.manifest.session("control"))
     for session in history.manifest.sessions:
         if session.role != "control" and session.name == control_name(session.sandbox):
-            yield from (outcome for outcome in _was_checked(history, session) if isinstance(outcome, Doubt))
+            yield from (outcome for outcome in was_checked(history, session) if isinstance(outcome, Doubt))
 
 
 def fork_was_checked(history: History) -> Iterator[Outcome]:
@@ -24,7 +24,7 @@ def fork_was_checked(history: History) -> Iterator[Outcome]:
         yield history.capabilities.without("fork")
         return
     fork = history.manifest.session("fork")
-    yield from _was_checked(history, fork)
+    yield from was_checked(history, fork)
     answered = next((d.answered for d in history.derived(Sessions).of(fork.source or "")), None)
     if answered and answered.answer.kind == "refused" and history.capabilities.forks == "blocking":
         text = f"The fork is whole, but it blocks the delete of its source: {answered.answer.text}"
@@ -38,7 +38,7 @@ def user_files_were_checked(history: History) -> Iterator[Outcome]:
     yield Passed(f"{counted(len(history.manifest.user_files), 'file')} unchanged.")
 
 
-def _was_checked(history: History, session: Session) -> Iterator[Outcome]:
+def was_checked(history: History, session: Session) -> Iterator[Outcome]:
     if not (held := baselines(history, session)):
         yield Doubt(f"The {session.name} session was never seen whole.")
         return

@@ -57,6 +57,7 @@ class Dsh(Target):
     # A browser starting on a busy machine.
     timeout = 120.0
     slow_start = True
+    renames = True
     lacks = frozenset({"replay"})
     hints = {"delete_by_id": "Users delete in the page. guard.unknown and guard.path try made-up ids."}
 

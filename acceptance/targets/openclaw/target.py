@@ -44,6 +44,7 @@ class OpenClaw(Target):
     watch_seconds = 6.0
     timeout = 180.0
     slow_start = True
+    renames = True
     lacks = frozenset({"service", "status", "replay"})
     hints = {"search": "By default its search shows no transcript. Its index is built, and scanned on disk."}
 
