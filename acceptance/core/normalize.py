@@ -85,9 +85,9 @@ class Normalizer:
         """Short numbers stay, as they are versions, statuses and counts."""
         if len(token) >= _SHORTEST_VALUE and token in self._random:
             return True
-        return _may_vary(token, digits=4) and not _reads_as_words(
-            token, 0.75 if _HEX.fullmatch(token) else 0.6
-        )
+        # A random hex suffix often has a stretch that can be pronounced, but seldom starts with one.
+        share = (0.75 if _NUMBERED_WORD.fullmatch(token) else 1) if _HEX.fullmatch(token) else 0.6
+        return _may_vary(token, digits=4) and not _reads_as_words(token, share)
 
 
 @cache

@@ -30,6 +30,7 @@ general = Normalizer(Manifest(target=TargetFacts(name="toy"), sessions=[ROOT, BU
         ("tool-output/tool_b5f3a1c2d001XkQpZrAbCdEfGh", "tool-output/tool_#"),
         ("cases/by-menu/p/--srv-ci-run-7-sandbox-cases-by-menu-workspace--", "p/--#/sandbox-workspace--"),
         ("leveldb/000003.log", "leveldb/#.log"),
+        ("logs/turn-42ebaebf.log", "logs/turn-#.log"),
     ],
 )
 def test_what_varies_in_a_path_is_generalised(path, expected):
@@ -46,6 +47,7 @@ def test_what_varies_in_a_path_is_generalised(path, expected):
         "home/history_10.db",
         "home/backupV2x.json",
         "home/deadbeef.log",
+        "home/facade01.log",
         "home/notes-Backup.json",
         "home/cases/open/index",
     ],
