@@ -22,7 +22,7 @@ from wipecheck.host.run import Run
 from wipecheck.oracle.build import build_report
 from wipecheck.oracle.checks import story_checks
 from wipecheck.oracle.known.file import read_known
-from wipecheck.runner.execute import _check_isolation
+from wipecheck.runner.conclude import conclude
 from wipecheck.runner.planning import player_for
 
 NOBODY, BIND, PRIVATE, SET_DUMPABLE = 65534, 0x5000, 0x44000, 4
@@ -91,7 +91,7 @@ with isolated(run, offline=True), host.resources:
     host.record(Watched(quiet=True))
     print(text, file=sys.stderr, flush=True)
     player.play([Scan("after the delete")])
-_check_isolation(run, [player])
+conclude(run, [player])
 checks = story_checks("residue.live", "isolation.config", "isolation.writes", "isolation.network")
 known = read_known(folder / "known.toml") if (folder / "known.toml").exists() else ()
 print(build_report(run.history(), checks, run.directory.path, known).model_dump_json())
