@@ -19,7 +19,7 @@ from ...host.snapshots import Snapshot, Snapshots
 from ...host.terminal import Terminal
 from ...host.waiting import grace_period, poll
 from ..operations.observe import await_quiet
-from ..operations.reopen import await_shown
+from ..operations.reopen import await_shown, named_in
 from ..player import Player
 
 
@@ -70,10 +70,7 @@ class Rewinding:
             if not failed():
                 raise
             return Listing(failure=last_words(stall))
-        sessions = self._host.sessions
-        return Listing(
-            sessions=[s.name for s in sessions if any(k in text for k in (*s.ids, *s.markers.values()))]
-        )
+        return Listing(sessions=named_in(text, self.player))
 
     def resume(self, session: Session) -> Resumed | None:
         failed, resumed = self.failure_from_now(), Resumed(session=session.name, opened=False)

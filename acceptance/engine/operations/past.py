@@ -23,6 +23,7 @@ from ...model.script import Shell, Spawn, printing
 from ..player import Player, perform
 from .delete import record_answer, start_deleting
 from .observe import await_quiet, record_displays
+from .reopen import named_in
 
 
 @perform.register
@@ -79,11 +80,8 @@ def _expire(operation: Expire, player: Player) -> None:
 
     def hidden() -> bool:
         with suppress(Unsupported):
-            listing = squeezed(player.target.listing())
-            shown = [
-                s for s in player.host.sessions if any(k in listing for k in (s.id, *s.markers.values()))
-            ]
-            return bool(shown) and session not in shown
+            shown = named_in(squeezed(player.target.listing()), player)
+            return bool(shown) and session.name not in shown
         return False
 
     start_deleting(player, session, "expiry")

@@ -51,14 +51,16 @@ def _recall(operation: Recall, player: Player) -> None:
 def _list(operation: List, player: Player) -> None:
     since, listing = player.host.now(), squeezed(player.target.listing())
     record_shown(player, "the list of sessions", since, listing)
+    player.host.record(Listed(sessions=named_in(listing, player)))
+
+
+def named_in(listing: str, player: Player) -> list[str]:
+    """The sandbox's sessions that a squeezed listing shows."""
     sessions = player.host.sessions
     # A fork's row may show its source's text, such as the first prompt.
     shared = {marker for forked in player.host.history().all(Forked) for marker in forked.past}
     shared |= {m for s in sessions if shared for channel, m in s.markers.items() if is_inherited(channel)}
-    names = [
-        s.name for s in sessions if any(key in listing for key in {*s.ids, *s.markers.values()} - shared)
-    ]
-    player.host.record(Listed(sessions=names))
+    return [s.name for s in sessions if any(key in listing for key in {*s.ids, *s.markers.values()} - shared)]
 
 
 @perform.register
