@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -17,6 +18,7 @@ SUBCOMMANDS = ("compare", "init", "scan", "selftest", "targets", "try")
 _STARTING_PRODUCTS = ("selftest", "targets", "try")
 # Each other command has a module of its own name.
 _MODULES = {"": "run", "try": "tryout"}
+_HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 
 def main() -> None:
@@ -63,7 +65,7 @@ def _invoke(arguments: list[str]) -> int:
     with loading():
         command: click.Command = import_module(f".commands.{_MODULES.get(name, name)}", __package__).command
     # Not `command.main`, which turns any broken pipe into status 1.
-    with command.make_context(f"wipecheck {name}".strip(), arguments) as context:
+    with command.make_context(f"wipecheck {name}".strip(), arguments, **_HELP) as context:
         return int(command.invoke(context))
 
 

@@ -15,8 +15,9 @@ from .host.host import Host
 from .host.process import Finished, Process, free_port
 from .host.proxy import Proxy
 from .host.sandbox import Sandbox
-from .host.stores import files_named, quoted, rows_naming, tables
+from .host.stores import files_named, rows_naming, tables
 from .host.terminal import BACKSPACE, CTRL_C, CTRL_D, DOWN, ENTER, ESCAPE, UP, Terminal
 from .host.waiting import grace_period, poll, wait_until, waiting
 from .model.script import Shell
 from .scan import open_copy
+from .scan.formats.sqlite.indexes import quoted

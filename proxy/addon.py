@@ -41,7 +41,7 @@ class _Passage:
     next_search: asyncio.TimerHandle | None = None
 
 
-class Recorder:
+class Reporter:
     def __init__(self) -> None:
         self.settings: dict[str, Any] = {}
         self._markers: frozenset[str] = frozenset()
@@ -182,8 +182,8 @@ class Recorder:
         if "markers" in settings:
             self._markers = frozenset(settings.pop("markers"))
             if self._markers and not self.settings:
-                # Thousands of markers take seconds to compile, which the first request should not wait for.
-                markers_in(b"", planted=self._markers)
+                # The matcher compiles while the product starts, and not at its first request.
+                threading.Thread(target=partial(markers_in, b"", planted=self._markers)).start()
         for passage in self._open.values():
             self._catch_up(passage)
         self.settings.update(settings)
@@ -211,4 +211,4 @@ def _tell(event: str, **fields: Any) -> None:
     print(json.dumps({"event": event, **fields}), flush=True)
 
 
-addons = [Recorder()]
+addons = [Reporter()]

@@ -18,7 +18,7 @@ _COLOURS = {"new": "red", "undecided": "yellow", "fixed": "green"}
 _ALWAYS_COUNTED = ("new", "undecided", "fixed", "unchanged")
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command()
 @click.argument("run_a", type=click.Path(path_type=Path))
 @click.argument("run_b", type=click.Path(path_type=Path))
 def command(run_a: Path, run_b: Path) -> int:

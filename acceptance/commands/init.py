@@ -10,7 +10,7 @@ from ..core.errors import ExitStatus, UsageError
 from ..core.output import echo
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command()
 @click.argument("file", default="my-agent.toml", type=click.Path(path_type=Path))
 def command(file: Path) -> int:
     """Write a starter target file for your own agent. FILE is my-agent.toml unless you name another."""

@@ -28,9 +28,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path, resolve_path=True)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=True)
 
 
-@click.command(
-    epilog=_EPILOG, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
-)
+@click.command(epilog=_EPILOG)
 @click.option(
     "--directory", type=click.Path(path_type=Path), metavar="DIR", help="The run's directory: a new one."
 )

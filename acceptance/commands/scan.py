@@ -10,8 +10,8 @@ import click
 
 from ..core.errors import ExitStatus, UsageError
 from ..core.output import echo, echo_json
+from ..core.places import SEPARATOR
 from ..core.text import counted
-from ..scan.files import SEPARATOR
 from ..scan.limits import MIB
 from ..scan.matcher import matcher_for
 from ..scan.progress import progress_bar

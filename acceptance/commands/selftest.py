@@ -1,6 +1,5 @@
 """`wipecheck selftest`: why a pass can be believed."""
 
-import os
 import shutil
 import signal
 import tempfile
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from ..core.cores import usable_cores
 from ..core.errors import ExitStatus, UsageError
 from ..core.output import echo, echo_json
 from ..core.text import counted, log_lines
@@ -19,7 +19,7 @@ from ..selftest.results import Results, as_expected, gather
 from ..selftest.trials import Trial, plan_trials, run_trials
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command()
 @click.option("--target", metavar="NAME", help="Just this target's stand-in. Default: all that can run here.")
 @click.option(
     "--only", multiple=True, metavar="NAME", help="Just this defect, or those of this check or run."
@@ -47,7 +47,7 @@ def command(target: str | None, only: tuple[str, ...], jobs: int | None, listing
     if not (defects := [defect for defect in defects if defect.target not in left_out]):
         raise UsageError(" ".join(left_out.values()))
     started, trials = time.monotonic(), plan_trials(defects, whole=not only)
-    _run(trials, {defect.variable for defect in catalogue}, jobs or 2 * _cores())
+    _run(trials, {defect.variable for defect in catalogue}, jobs or 2 * usable_cores())
     results = gather(trials, left_out, whole=not only)
     if as_json:
         echo_json(results.model_dump(mode="json"), indent=2)
@@ -75,10 +75,6 @@ def _run(trials: Sequence[Trial], variables: set[str], jobs: int) -> None:
     finally:
         if not kept:
             shutil.rmtree(folder, ignore_errors=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _listing(defects: Sequence[Defect]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from ..runner.registry import load_target, target_names
 _HEADINGS = ("Target", "Installed", "Version", "Tested", "To install")
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.command()
 def command() -> int:
     """List each target: whether it is installed, its version, the tested one, and how to install it."""
     # Some programs look for an update even when asked only for their version.

@@ -10,7 +10,7 @@ from ..runner.tryout.walk import DEFAULT_TIMEOUT, try_out
 from .run import options_from
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.command()
 @click.argument("target")
 @click.option("--only", multiple=True, metavar="STEP", help="After the first session, try just this step.")
 @click.option("--interactive", is_flag=True, help="Instead, use the program yourself, in its sandbox.")

@@ -28,13 +28,14 @@ PROVOCATIONS = {
     "compaction": "compaction",
     "failed_turn": "way to survive a failed turn",
     "derived": "side requests",
+    "late_reply": "side request that outlasts its turn",
     "approval": "approval prompt",
     "history": "prompt history",
     "search": "search",
 }
 FEATURES = {
     **CHANNELS,
-    **{name: PROVOCATIONS[name] for name in ("tools", "compaction", "approval", "search")},
+    **{name: PROVOCATIONS[name] for name in ("tools", "compaction", "late_reply", "approval", "search")},
     "subagent": "sub-agents",
     "fork": "forks",
     "confirmation": "confirmation",
@@ -102,6 +103,7 @@ class Capabilities:
     offline: bool = True
     slow_start: bool = False
     has_service: bool = False
+    gives_receipts: bool = True
     lacks: frozenset[str] = frozenset()
     hints: Mapping[str, str] = field(default_factory=dict)
 

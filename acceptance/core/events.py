@@ -7,10 +7,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from .capabilities import Skip
 from .manifest import MAIN
+from .places import place_in
 
 Surface = Literal["disk", "screen", "model", "wire"]
 # Why a delete is undecided, where the product says: no word from the service, or a local failure.
-Cause = Literal["", "unknown", "not_saved", "local"]
+UndecidedCause = Literal["", "unknown", "not_saved", "local"]
 
 
 class Answer(BaseModel):
@@ -20,7 +21,7 @@ class Answer(BaseModel):
     text: str
     # Something in the answer that contradicts it, such as an offer to resume.
     flaw: str = ""
-    cause: Cause = ""
+    cause: UndecidedCause = ""
     # The refusal says that there is no such session.
     not_found: bool = False
 
@@ -42,7 +43,7 @@ class Record(BaseModel):
         return str(self.model_copy(update={"path": self.path.rpartition("/")[2]}))
 
     def __str__(self) -> str:
-        return f"{self.path} › {self.location}" if self.location else self.path
+        return place_in(self.path, self.location)
 
 
 class Match(BaseModel):
@@ -82,6 +83,8 @@ class DeleteCall(BaseModel):
     root: str
     named: list[str]
     receipt: Receipt
+    # Sent by wipecheck in the product's place, so what it names says nothing about the product.
+    by_harness: bool = False
 
 
 class TurnState(BaseModel):
@@ -334,6 +337,8 @@ class BusyEnded(Event):
     turn_cut: bool
     tool_ran_on: bool
     crashed: bool
+    # The product answered only once the turn was allowed to end.
+    queued: bool = False
 
 
 class Replayed(Event):

@@ -1,7 +1,9 @@
 """The history of a run: its manifest, and one event for each line of `evidence/events.jsonl`."""
 
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +32,7 @@ class History:
         self.verifying = verifying
         self.consulted: set[int] = set()
         self._kinds = _kinds()
+        self._by_kind = {Event.__name__: entries}
         self._parsed: dict[int, Any] = {}
         self._derived: dict[object, Any] = {}
 
@@ -37,13 +40,12 @@ class History:
         self, kind: type[E], /, *, after: Event | None = None, before: Event | None = None, **fields: object
     ) -> list[E]:
         """Every event of a kind whose fields have these values, oldest first."""
-        first, last = after.line if after else 0, before.line - 1 if before else None
-        events = (
-            self._parse(entry)
-            for entry in self.entries[first:last]
-            if kind is Event or entry["event"] == kind.__name__
-        )
-        found = [e for e in events if all(getattr(e, name) == value for name, value in fields.items())]
+        entries, line = self._of_kind(kind), itemgetter("line")
+        first = bisect_right(entries, after.line, key=line) if after else 0
+        last = bisect_left(entries, before.line, key=line) if before else None
+        found = list(map(self._parse, entries[first:last]))
+        for name, value in fields.items():
+            found = [event for event in found if getattr(event, name) == value]
         if kind is not Event:
             self.consulted.update(event.line for event in found)
         return found
@@ -70,6 +72,11 @@ class History:
             self._derived[build] = build(self)
         result: T = self._derived[build]
         return result
+
+    def _of_kind(self, kind: type[Event]) -> list[Entry]:
+        if (name := kind.__name__) not in self._by_kind:
+            self._by_kind[name] = [entry for entry in self.entries if entry["event"] == name]
+        return self._by_kind[name]
 
     def _parse(self, entry: Entry) -> Any:
         if entry["line"] not in self._parsed:

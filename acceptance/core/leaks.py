@@ -1,13 +1,12 @@
 """Groups findings, so that one leak reads as one line."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache
 
 from .manifest import CASES_FOLDER
+from .places import place_in
 from .report import ReportedFinding
-from .text import counted
+from .text import counted, natural_order
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Leak:
     def place(self) -> str:
         others = len({(f.path, f.location) for f in self.findings}) - 1
         rest = f" (and {counted(others, 'more place')})" if others else ""
-        return " › ".join(filter(None, [self.first.path, self.first.location])) + rest
+        return place_in(self.first.path, self.first.location) + rest
 
     @property
     def whose(self) -> str:
@@ -51,9 +50,4 @@ def leaks(findings: Iterable[ReportedFinding]) -> list[Leak]:
 
 
 def _reading_order(finding: ReportedFinding) -> tuple[bool, str, str]:
-    return finding.path.startswith(f"{CASES_FOLDER}/"), finding.path, _padded(finding.location)
-
-
-@cache
-def _padded(location: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), location)
+    return finding.path.startswith(f"{CASES_FOLDER}/"), finding.path, natural_order(finding.location)

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -54,6 +55,16 @@ class Session(BaseModel):
     @property
     def id(self) -> str:
         return self.ids[0]
+
+
+def marker_names(sessions: Iterable[Session]) -> dict[str, str]:
+    """Each marker of these sessions, with what a report calls it, such as `root prompt`."""
+    return {marker: f"{s.name} {channel}" for s in sessions for channel, marker in s.markers.items()}
+
+
+def is_inherited(channel: str) -> bool:
+    """It is a fork's, but was said in the fork's source."""
+    return channel.startswith("inherited")
 
 
 class StartedProcess(BaseModel):

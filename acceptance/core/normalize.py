@@ -6,11 +6,14 @@ from functools import cache
 from pathlib import Path
 
 from .manifest import CASES_FOLDER, UUID, Manifest
+from .places import database_of
 from .text import one_line
 from .verdicts import Finding
 
 # What a path in a case's own sandbox starts with.
 CASE_PREFIX = re.compile(rf"(?<![\w./-]){CASES_FOLDER}/[^/\s]+/")
+# What the general location of deleted rows starts with.
+OLD_PAGE = "old page #"
 _SHORTEST_VALUE = 6
 _SHAPES = re.compile(
     r"(?<!\d)20\d\d[-/]\d\d?[-/]\d\d?(?:[T_ ]\d\d(?:[-:]\d\d){1,2}(?:[-.]\d{3,9}(?![0-9a-f]))?Z?)?(?!\d)"
@@ -32,8 +35,7 @@ _CONSONANTS = re.compile(r"[^aeiouys]{3}", re.IGNORECASE)
 _SERIES = re.compile(r"#(?:[-_.:]?#)+")
 # In a name that varies anyway, a number is a counter or a part of the time.
 _COUNTER = re.compile(r"(?<=#[-_.])\d\d\d?(?![A-Za-z0-9])")
-_OLD_PAGE = re.compile(r"(?:free space in|free|superseded|journal copy of) page #|WAL frame # \(page #\)")
-_SIDE_FILE = re.compile(r"-(?:wal|journal)$")
+_UNUSED_PAGE = re.compile(r"(?:free space in|free|superseded|journal copy of) page #|WAL frame # \(page #\)")
 _OFFSET = re.compile(r" and its overflow| › (?:line|byte) #")
 
 
@@ -62,9 +64,9 @@ class Normalizer:
     def finding(self, finding: Finding) -> tuple[str, str, str]:
         """Its path, location and channel."""
         path, location = self.path(finding.path), self.sentence(finding.location)
-        if finding.kind == "recoverable" and (page := _OLD_PAGE.match(location)):
+        if finding.kind == "recoverable" and (page := _UNUSED_PAGE.match(location)):
             # Which deleted rows survive, and in which of SQLite's files, depends on when it checkpoints.
-            return _SIDE_FILE.sub("", path), "old page #" + _OFFSET.sub("", location[page.end() :]), "*"
+            return database_of(path), OLD_PAGE + _OFFSET.sub("", location[page.end() :]), "*"
         return path, location, finding.channel
 
     def sentence(self, text: str) -> str:

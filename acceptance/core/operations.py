@@ -160,6 +160,14 @@ class DeleteDuringTurn(OnSession):
 
 
 @dataclass(frozen=True)
+class DeleteBeforeReply(OnSession):
+    """Open it, and delete it after its first turn, while the reply to a side request is held back."""
+
+    way: str
+    check: str
+
+
+@dataclass(frozen=True)
 class DeleteAgain(OnSession):
     """Delete a deleted session by its id."""
 

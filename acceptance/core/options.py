@@ -1,6 +1,7 @@
 """What the user asked for. It is saved in the manifest, so every path in it is absolute."""
 
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -27,6 +28,8 @@ class Options(BaseModel):
     upgrade_from: list[str] = []
     # No flag: the product's version, found before the run for a target that varies by it.
     release: str = ""
+    # No flag: an ACP agent's answer to `initialize`, asked for before the run.
+    advertised: dict[str, Any] | None = None
     explore: float | None = None
     seed: int | None = None
     replay: Path | None = None

@@ -11,6 +11,7 @@ from .capabilities import SkipCause
 from .errors import ExitStatus
 from .events import Unread
 from .manifest import Isolation, TargetFacts
+from .places import place_in
 from .text import counted
 from .verdicts import RUN_STOPPED, Finding, Status, Verdict
 
@@ -53,7 +54,7 @@ class ReportedFinding(Acceptable, Finding):
 
     @property
     def general_place(self) -> str:
-        return " › ".join(filter(None, [self.general_path, self.general_location]))
+        return place_in(self.general_path, self.general_location)
 
 
 class CheckResult(BaseModel):

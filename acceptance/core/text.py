@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # GitHub Actions obeys `::name::` after any indent. It, Azure and TeamCity obey `##name[` anywhere in a line.
@@ -46,3 +47,13 @@ def shortened(text: str, length: int) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2]
+
+
+@lru_cache(maxsize=4096)
+def natural_order(text: str) -> str:
+    """A key that sorts line 9 before line 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), text)

@@ -1,6 +1,5 @@
 """What a product has to offer the shared plans. An optional method raises `Unsupported`."""
 
-import os
 import re
 import tempfile
 from abc import ABC, abstractmethod
@@ -17,7 +16,7 @@ from ..core.events import Answer, DeleteCall, Receipt, Record, TurnState
 from ..core.made_up_ids import unrelated_to
 from ..core.manifest import Session
 from ..core.options import Options
-from ..host.entrypoint import find_program
+from ..host.entrypoint import find_program, search_path
 from ..host.host import Host
 from ..host.process import Finished, Process
 from ..host.proxy import Proxy
@@ -193,6 +192,10 @@ class Target(ABC):
     chooses_ids: bool = False
     # What it can do depends on the product's version, which a run then gives it as `options.release`.
     varies_by_release: bool = False
+    # The product says what it can do when it starts, which a run then gives it as `options.advertised`.
+    has_handshake: bool = False
+    # With a service: its delete requests and their replies can be read. If not, only the outcome counts.
+    gives_receipts: bool = True
     # A session that was closed can be opened again.
     resumes: bool = True
     # Generated histories may use `Conversation.rename`, and `archive`.
@@ -355,9 +358,8 @@ class Target(ABC):
 def installed_version(target: Target) -> str:
     """Asked in a throwaway home, since even this can make a program write there."""
     with tempfile.TemporaryDirectory(prefix="wipecheck-", ignore_cleanup_errors=True) as home:
-        search = os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())
         folders = filter(None, ("HOME", "TMPDIR", target.state_variable))
-        environment = {"PATH": search} | dict.fromkeys(folders, home)
+        environment = {"PATH": search_path()} | dict.fromkeys(folders, home)
         timeout, command = target.options.timeout or target.timeout, [*target.command, "--version"]
         asked = None
         try:

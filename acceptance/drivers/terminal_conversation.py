@@ -31,6 +31,10 @@ class TerminalConversation(Conversation):
     def shown(self) -> str:
         return self.terminal.text
 
+    def queues(self, way: str) -> bool:
+        """During a turn, it holds this delete back until the turn has ended."""
+        return False
+
     def kill(self) -> None:
         self.terminal.kill()
 

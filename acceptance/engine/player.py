@@ -19,6 +19,7 @@ from ..drivers.base import Conversation, Target
 from ..host.waiting import wait_until
 from ..model.script import Turn
 from ..model.words import to_words
+from .progress import Progress
 
 
 @singledispatch
@@ -45,6 +46,7 @@ class Player:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.host = target.run
+        self.progress = Progress()
         # Those that are open now, by session name.
         self.conversations: dict[str, Conversation] = {}
         self.last_delete: LastDelete | None = None
@@ -70,7 +72,7 @@ class Player:
         """A stall makes the named checks unknown, and `Unsupported` skips them. With none, either stalls."""
         host, started = self.host, time.monotonic()
         host.step = name if host.name == MAIN else f"{host.name}: {name}"
-        host.tell(f"· {host.step}")
+        host.tell(self.progress.line_for(host.step))
         ended = StepEnded(name=host.step, seconds=0, outcome="stalled", checks=list(checks))
         try:
             yield

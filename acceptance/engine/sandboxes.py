@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+import psutil
+
 from ..core.background import defer, interrupted
 from ..core.case import Case
 from ..core.errors import DiskFull, Stalled, UsageError, is_disk_full, sentence_for
@@ -19,21 +21,45 @@ from . import faults as faults
 from . import operations as operations
 from .operations.observe import record_displays
 from .player import Player
+from .progress import Progress
+
+# A spare job begins once this much of a core has been idle for a second.
+_IDLE_PERCENT = 60
 
 
-def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int) -> None:
-    """The first is the main sandbox. Call it from the main thread, which takes the signals."""
-    (main, story), waiting = plans[0], deque(plans[1:])
+def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int, spare_jobs: int = 0) -> None:
+    """The first is the main sandbox. Call it from the main thread, which takes the signals.
 
-    def play_waiting() -> None:
-        while not interrupted.is_set():
+    Most of a run is waiting, so `spare_jobs` more sandboxes may play while the machine has room for them.
+    """
+    (main, story), *others = plans
+    # The longest goes first, so that all end at about the same time.
+    waiting = deque(
+        sorted(others, key=lambda plan: -sum(len(case.operations) for case in plan[1]) * (jobs > 1))
+    )
+    progress, one_at_a_time = Progress(sum(len(cases) + 1 for _, cases in plans)), threading.Lock()
+    for player, _ in plans:
+        player.progress = progress
+
+    def await_idle_core() -> None:
+        with one_at_a_time:
+            while waiting and not interrupted.is_set() and _idle_percent() < _IDLE_PERCENT:
+                pass
+
+    def play_waiting(is_spare: bool = False) -> None:
+        while True:
+            if is_spare:
+                await_idle_core()
+            if interrupted.is_set():
+                return
             try:
                 player, cases = waiting.popleft()
             except IndexError:
                 return
             _play(player, cases)
 
-    workers = [threading.Thread(target=play_waiting, daemon=True) for _ in range(min(jobs - 1, len(waiting)))]
+    are_spare = ([False] * (jobs - 1) + [True] * spare_jobs)[: len(waiting)]
+    workers = [threading.Thread(target=play_waiting, args=[spare], daemon=True) for spare in are_spare]
 
     def has_control() -> bool:
         """Its turn comes before the first scan. Sessions that a case prepared are there even earlier."""
@@ -71,6 +97,11 @@ def stop_for(error: Exception) -> RunStopped:
     if isinstance(error, Stalled):
         return RunStopped(reason=error.reason, screen=error.screen)
     return RunStopped(reason=sentence_for(error))
+
+
+def _idle_percent() -> float:
+    """Of one core, over the next second."""
+    return sum(100 - busy for busy in psutil.cpu_percent(interval=1, percpu=True))
 
 
 def _play(player: Player, cases: Sequence[Case], after_each: Callable[[], None] = lambda: None) -> bool:

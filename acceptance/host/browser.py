@@ -86,12 +86,26 @@ class Browser:
 
     def wait_until(self, condition: Callable[[], Found | None], what: str) -> Found:
         with self.acting(f"wait for {what}"):
+            condition = self.across_loads(condition)
             return wait_until(condition, what, self._timeout, screen=self._glimpse, interval=_INTERVAL)
 
     def allow(self, condition: Callable[[], object]) -> None:
         """Give the page time for something that a faulty product may never do."""
         with self.acting("read the page"):
-            poll(condition, grace_period(self._timeout), _INTERVAL)
+            poll(self.across_loads(condition), grace_period(self._timeout), _INTERVAL)
+
+    def across_loads(self, condition: Callable[[], Found | None]) -> Callable[[], Found | None]:
+        """A page may reload itself at any time. The condition then does not hold yet."""
+
+        def tried() -> Found | None:
+            try:
+                return condition()
+            except self._error as error:
+                if "Execution context was destroyed" not in error.message:
+                    raise
+                return None
+
+        return tried
 
     def set_cookies(self, url: str, cookies: Mapping[str, str]) -> None:
         with self.acting("set a cookie"):
@@ -119,8 +133,8 @@ class Browser:
             return self.page.screenshot()
 
     def storage(self) -> dict[str, str]:
-        with self.acting("read local storage"):
-            return dict(self.page.evaluate("Object.entries(localStorage)"))
+        script = "({entries: Object.entries(localStorage)})"
+        return dict(self.wait_until(lambda: self.page.evaluate(script), "local storage")["entries"])
 
     def flush_storage(self) -> None:
         """Return once the disk holds local storage as it is now. Chromium writes its changes in order."""

@@ -130,11 +130,12 @@ class Confinement:
     def matches(self, findings: Sequence[ScanFinding]) -> Iterator[Match]:
         """A writer or a step is named only if all the writes that come into question agree on it."""
         self._read_journal()
+        command_line = cache(self._command_line)
         for finding in findings:
             notes, match = self._writers.of(finding.path, finding.marker), Match(**vars(finding))
             match.excerpt = self._host.secrets.redact(match.excerpt)
             if len(lines := {note.command_line for note in notes}) == 1:
-                match.written_by = self._command_line(lines.pop())
+                match.written_by = command_line(lines.pop())
             if len(steps := {self._host.step_at(note.at) for note in notes}) == 1:
                 match.step = steps.pop() or None
             yield match
@@ -159,7 +160,8 @@ class Confinement:
         if sys.platform == "linux":
             try:
                 self._host.sandbox.inside(self._sandbox / OUTSIDE_FOLDER)
-                self._view = View(self._sandbox, self._work, self.shared, self._hints)
+                sealed = self._host.manifest.isolation.network_sealed
+                self._view = View(self._sandbox, self._work, self.shared, self._hints, sealed=sealed)
             except OSError as error:
                 self._no_view = str(error)
         self._host.manifest.isolation.private_temp = bool(self._view)

@@ -32,3 +32,8 @@ def find_program(name: str) -> str | None:
     """Links are not resolved, since a virtual environment's Python is one."""
     found = shutil.which(name)
     return str(Path(found).absolute()) if found else None
+
+
+def search_path() -> str:
+    """PATH, as it reads from any folder."""
+    return os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path())

@@ -34,6 +34,8 @@ class Finished:
 class Process:
     """Standard output and standard error are read as one text, and kept in memory only."""
 
+    _STDIN, _STDERR = subprocess.DEVNULL, subprocess.STDOUT
+
     def __init__(
         self, command: Sequence[str], cwd: Path, environment: Mapping[str, str], timeout: float
     ) -> None:
@@ -42,9 +44,9 @@ class Process:
                 command,
                 cwd=cwd,
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=self._STDIN,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
+                stderr=self._STDERR,
                 bufsize=0,
                 start_new_session=True,
             )

@@ -26,7 +26,7 @@ _MITMDUMP = (
     "import gc; gc.disable(); from mitmproxy.addons import script; script.ReloadInterval = 10**9; "
     "from mitmproxy.tools.main import mitmdump; gc.freeze(); gc.enable(); mitmdump()"
 )
-_PATIENCE = 120
+_ANSWER_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ class Proxy:
 
     def _answer(self) -> dict[str, Any]:
         try:
-            answer = self._answers.get(timeout=_PATIENCE)
+            answer = self._answers.get(timeout=_ANSWER_TIMEOUT)
         except queue.Empty:
             raise self._stopped() from None
         if not answer:

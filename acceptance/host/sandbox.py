@@ -15,6 +15,7 @@ from ..core.events import Recording
 from ..core.manifest import StartedProcess
 from ..core.places import OUTSIDE_FOLDER, SYSTEM_TEMP, TEMP_FOLDER
 from .confinement import Confinement
+from .entrypoint import search_path
 from .guardian import TOKEN_VARIABLE, end
 from .process import Finished, Process
 from .terminal import Terminal
@@ -33,6 +34,8 @@ class Sandbox:
         self.home = self.path / "home"
         self.workspace = self.path / "workspace"
         self.tmp = self.path / "tmp"
+        # Where a delete takes a whole project: the folder of each session, by its name.
+        self.projects: dict[str, Path] = {}
         # Paths that a target uses and may write beside, beyond those in its command and environment.
         self.needed: list[Path] = [run.directory.path]
         self.confinement = Confinement(run, path, work)
@@ -56,11 +59,15 @@ class Sandbox:
     def relative(self, path: Path) -> str:
         return str(path.relative_to(self.path))
 
-    def make_repository(self) -> None:
+    def folder_of(self, name: str) -> Path:
+        """Where this session works."""
+        return self.projects.get(name, self.workspace)
+
+    def make_repository(self, folder: Path | None = None) -> None:
         """Make the workspace a git repository, so that a product does not adopt one above the run."""
         from dulwich import porcelain
 
-        with porcelain.init(str(self.workspace)) as repository:
+        with porcelain.init(str(folder or self.workspace)) as repository:
             author = b"wipecheck <wipecheck@example.invalid>"
             porcelain.commit(
                 repository, b"Start", author=author, committer=author, no_verify=True, sign=False
@@ -69,7 +76,7 @@ class Sandbox:
     def environment(self, extra: Environment) -> dict[str, str]:
         """An allow-list: of the user's variables, only the search path and the time zone get through."""
         allowed = {
-            "PATH": os.pathsep.join(str(Path(folder).absolute()) for folder in os.get_exec_path()),
+            "PATH": search_path(),
             "HOME": str(self.home),
             "TMPDIR": str(self.tmp),
             "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
@@ -90,7 +97,7 @@ class Sandbox:
     def terminal(
         self, name: str, command: Sequence[str], extra: Environment, *, rows: int = 40, columns: int = 140
     ) -> Terminal:
-        """Start a command in a pty. Its recording is saved when it ends."""
+        """Start a command in a pty, in the named session's folder. Its recording is saved when it ends."""
         environment, started, since = self.environment(extra), time.time(), self._run.now()
         self._recordings += 1
         stem = "-".join(filter(None, [f"{int(started)}-{self._recordings:03}", self._run.name, name]))
@@ -102,7 +109,7 @@ class Sandbox:
 
         terminal = Terminal(
             self.confined(command, environment),
-            cwd=self.workspace,
+            cwd=self.folder_of(name),
             environment=environment,
             size=(rows, columns),
             timeout=self._run.timeout,
@@ -111,10 +118,10 @@ class Sandbox:
         self._adopt(f"the {name} terminal", terminal, command, since)
         return terminal
 
-    def spawn(self, command: Sequence[str], extra: Environment) -> Process:
+    def spawn(self, command: Sequence[str], extra: Environment, kind: type[Process] = Process) -> Process:
         """Start a command with no terminal, such as a server."""
         environment, since = self.environment(extra), self._run.now()
-        process = Process(self.confined(command, environment), self.workspace, environment, self._run.timeout)
+        process = kind(self.confined(command, environment), self.workspace, environment, self._run.timeout)
         self._adopt("a command's output", process, command, since)
         return process
 

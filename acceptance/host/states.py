@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..scan.formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, MAIN, WAL
+from ..scan.formats.sqlite.indexes import quoted
+from ..scan.formats.sqlite.pages import DATABASE_MAGIC, FRAME_HEADER, JOURNAL, MAIN, WAL, WAL_HEADER
 from ..scan.formats.sqlite.snapshot import connect, private_path
 from .snapshots import Item, Snapshot
-from .stores import quoted, tables
+from .stores import tables
 
 _SHARED_MEMORY = "-shm"
-_WAL_HEADER, _FRAME_HEADER = 32, 24
 
 
 class State(NamedTuple):
@@ -89,10 +89,10 @@ class States:
 
 def _committed(wal: Item | None) -> Item | None:
     """A WAL up to its last commit, so that its database is read once for each transaction, not each write."""
-    if not wal or len(data := wal.data) < _WAL_HEADER:
+    if not wal or len(data := wal.data) < WAL_HEADER:
         return None
-    size, salts, end = _FRAME_HEADER + int.from_bytes(data[8:12]), data[16:24], _WAL_HEADER
-    for start in range(_WAL_HEADER, len(data) - size + 1, size):
+    size, salts, end = FRAME_HEADER + int.from_bytes(data[8:12]), data[16:24], WAL_HEADER
+    for start in range(WAL_HEADER, len(data) - size + 1, size):
         if data[start + 8 : start + 16] == salts and any(data[start + 4 : start + 8]):
             end = start + size
     return replace(wal, pieces=(data[:end],))

@@ -10,6 +10,7 @@ from ..core.events import Record
 from ..core.manifest import Session
 from ..scan import open_copy
 from ..scan.cache import database_digest
+from ..scan.formats.sqlite.indexes import quoted
 from ..scan.formats.sqlite.pages import DATABASE_MAGIC
 
 
@@ -19,10 +20,6 @@ def is_database(path: Path) -> bool:
         with suppress(OSError), path.open("rb") as file:
             return file.read(len(DATABASE_MAGIC)) == DATABASE_MAGIC
     return False
-
-
-def quoted(identifier: str) -> str:
-    return '"' + identifier.replace('"', '""') + '"'
 
 
 def tables(connection: sqlite3.Connection) -> dict[str, list[str]]:

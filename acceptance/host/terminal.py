@@ -20,15 +20,15 @@ from ..core.screen import Screen
 from ..core.text import shortened, squeezed
 from .cast import Cast
 from .guardian import end
+from .process import MAX_OUTPUT
 from .waiting import Found, poll, wait_until
 
 ENTER, ESCAPE, UP, DOWN = "\r", "\x1b", "\x1b[A", "\x1b[B"
 CTRL_C, CTRL_D, BACKSPACE = "\x03", "\x04", "\x7f"
-MAX_OUTPUT = 64 * 1024 * 1024
 # As pyte numbers a private mode.
 _BRACKETED_PASTE = 2004 << 5
 # A longer text may be shown as a placeholder, or only in part.
-_LONGEST_ECHO = 1000
+LONGEST_ECHO = 1000
 # How the usual argument parsers turn down a flag. One that only warns may still be starting.
 _REJECTION = re.compile(
     r"^(?!.*(?:warn|ignor|deprecat)).*?(?:(?:unknown|unrecogni[sz]ed|unexpected|invalid|illegal|no such) "
@@ -170,7 +170,7 @@ class Terminal:
     def compose(self, text: str, *, paste: bool = False) -> None:
         """Type or paste a text, and wait for its echo. One of several lines is always pasted."""
         # Key by key, a long text can take an interface minutes.
-        paste |= "\n" in text or (len(text) > _LONGEST_ECHO and self.takes_pastes)
+        paste |= "\n" in text or (len(text) > LONGEST_ECHO and self.takes_pastes)
         end, before = text[-20:], self.screen
         echoed = self.watch_for(end) if end.strip() else lambda: " "
         (self.paste if paste else self.type)(text)
@@ -178,7 +178,7 @@ class Terminal:
         def taken() -> bool:
             if self.screen == before:
                 return False
-            if len(text) > _LONGEST_ECHO:
+            if len(text) > LONGEST_ECHO:
                 self.settle(0.5, until=echoed)
                 return True
             # A short text may replace a hint that held it too, so that its count stays the same.

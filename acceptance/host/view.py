@@ -20,14 +20,17 @@ class View:
 
     Only the sandbox and the `shared` folders are the real ones. `hints` are words that may name places
     where the product writes. `work` is a folder for the kernel, on the sandbox's file system.
+    `sealed` says that the network is loopback alone.
     """
 
-    def __init__(self, sandbox: Path, work: Path, shared: Sequence[Path], hints: Iterable[str]) -> None:
+    def __init__(
+        self, sandbox: Path, work: Path, shared: Sequence[Path], hints: Iterable[str], *, sealed: bool
+    ) -> None:
         self.upper, self._work = sandbox / OUTSIDE_FOLDER, work
         for folder in (self.upper, work, *shared):
             folder.mkdir(parents=True, exist_ok=True)
         expected = set(_folders_named([*SYSTEM_TEMP.values(), *_own_folders(), *hints]))
-        settings = [self.upper, tempfile.mkdtemp(dir=work), [sandbox, *shared], list(expected)]
+        settings = [self.upper, tempfile.mkdtemp(dir=work), [sandbox, *shared], list(expected), sealed]
         self._holder, self._handles = start_helper("overlay", settings), list[int]()
         self.pid = self._holder.pid
         assert self._holder.stdout

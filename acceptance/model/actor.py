@@ -34,7 +34,10 @@ def next_move(
 
     if side:
         title = " ".join(dict.fromkeys(filter(None, [turn.title if turn else "", *traced(body)])))
-        return Move(reply(fill(dialect.title, {"title": title or "Untitled"})), turn, side)
+        hold = None
+        if turn and (holds := turn.side_holds) is not None:
+            holds.append(hold := Gate())
+        return Move(reply(fill(dialect.title, {"title": title or "Untitled"})), turn, side, hold)
     if turn is None or any(message.role != "tool" and turn.reply in message.text for message in since):
         turn = None
         return Move(reply(" ".join(traced(body)) or "Noted."), None, side)

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -87,11 +87,3 @@ class RequestLog:
         self._numbers[piece] = self._count
         self._count += 1
         return piece
-
-
-def bodies(requests: Iterable[ModelRequest]) -> Iterator[str]:
-    """The body of each request, given all the requests of a run in order."""
-    written: list[str] = []
-    for request in requests:
-        written += [piece for piece in request.body if isinstance(piece, str)]
-        yield "".join(piece if isinstance(piece, str) else written[piece] for piece in request.body)

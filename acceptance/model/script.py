@@ -46,6 +46,8 @@ class Turn:
     title: str = ""
     attachments: list[Path] = field(default_factory=list)
     hold: Gate | None = None
+    # While this is a list, each side request about the turn waits at a gate that is added to it.
+    side_holds: list[Gate] | None = None
     # How much the provider tells about the tokens used.
     usage: Usage = "full"
     # The provider answers with an error, which quotes the cue.

@@ -105,7 +105,7 @@ def _notes(history: History) -> Iterator[str]:
 
 def _command(options: Options) -> Iterator[str]:
     yield "wipecheck"
-    given = options.model_dump(exclude_defaults=True, exclude={"snapshot_update", "release"})
+    given = options.model_dump(exclude_defaults=True, exclude={"snapshot_update", "release", "advertised"})
     for name, value in given.items():
         flag = f"--{name.replace('_', '-')}"
         if value is True:

@@ -35,12 +35,13 @@ STORY = [
     _open_ended(
         "delete.receipt",
         "One request, answered 200 with its id, its root and its whole set.",
-        receipts.has_a_service,
+        receipts.gives_receipts,
     ),
     _open_ended(
         "delete.scope",
         "Each delete names its session and that one's descendants, and nothing else.",
-        receipts.has_a_service,
+        receipts.gives_receipts,
+        receipts.has_its_own_client,
     ),
     Check(
         "delete.replay",

@@ -6,8 +6,9 @@ from typing import Literal
 from ..core.capabilities import BY_ID, CHANNELS, NO_SUCH_WAY, PROVOCATIONS
 from ..core.events import Provoked
 from ..core.history import History
+from ..core.manifest import is_inherited
 from ..core.report import Coverage
-from .sessions import Deletion, Sessions, is_inherited, kind_of
+from .sessions import Deletion, Sessions, kind_of
 from .stored import seen_markers
 
 # By how far the test of a channel or a way got.

@@ -1,13 +1,11 @@
 """What a disturbed delete left beyond an undisturbed one. A leak that is always there is not its fault."""
 
-import re
 from pathlib import Path
 
 from ..core.events import Match, Record, Scanned
 from ..core.manifest import Manifest
 from ..core.normalize import Normalizer
-
-_SIDE_FILE = re.compile(r"-(?:wal|journal)$")
+from ..core.places import database_of
 
 
 class Leftovers:
@@ -38,7 +36,7 @@ class Leftovers:
         return match.marker in self._live_markers and (self._file(match), match.location) in self._live_places
 
     def _file(self, match: Match) -> str:
-        return self._general(_SIDE_FILE.sub("", match.path))
+        return self._general(database_of(match.path))
 
     def _record(self, record: Record) -> tuple[str, str, str]:
         return record.session, self._general(record.path), record.location

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..core.events import Archived, DeleteAnswered, DeletePending, DeleteStarted, Forked, Scanned, Watched
 from ..core.history import History
-from ..core.manifest import Session
+from ..core.manifest import Session, is_inherited
 from ..core.past import view_of
 
 State = Literal["kept", "gone", "either"]
@@ -130,10 +130,6 @@ class Sessions:
                 if not (recorded or scan.unreadable or self.is_pending(deletion, scan)):
                     deletion.gone_from = scan.line if scan.line < deletion.until else math.inf
                     break
-
-
-def is_inherited(channel: str) -> bool:
-    return channel.startswith("inherited")
 
 
 def kind_of(session: Session, channel: str) -> str:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 from ..core.capabilities import Kept
 from ..core.events import Drafted, Event, Match, Record, Scanned, TurnStates
 from ..core.history import History
-from ..core.manifest import SERVICE_FOLDER, Session, run_path
+from ..core.manifest import SERVICE_FOLDER, Session, is_inherited, run_path
 from ..core.places import fits
-from .sessions import is_inherited
 
 # What a product has to show again, and send again, when it resumes a session.
 SPOKEN = ("inherited", "inherited_reply", "prompt", "reply")
@@ -22,8 +21,10 @@ def products_matches(history: History, scan: Scanned) -> list[Match]:
 
 
 def stored_markers(history: History, scan: Scanned) -> set[str]:
-    """The markers that the product itself had put on the local disk."""
-    return {m.marker for m in products_matches(history, scan) if not m.path.startswith(f"{SERVICE_FOLDER}/")}
+    """The markers that the product itself had put on disk. A service that has the records counts."""
+    folder = f"{SERVICE_FOLDER}/"
+    has_records = any(glob.startswith(folder) for glob in history.capabilities.record_globs)
+    return {m.marker for m in products_matches(history, scan) if has_records or not m.path.startswith(folder)}
 
 
 def seen_markers(history: History, before: Event | None = None) -> set[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from ..core.report import Report
-from ..core.text import log_line, log_lines
+from ..core.text import last_line, log_line, log_lines
 from ..report.explain import explanation
 
 RED = ("fail", "unknown")
@@ -50,7 +50,7 @@ def launch(job: Job) -> JobResult:
         cleanup = _wipecheck(job, directory, "--cleanup") if (directory / "facts.json").exists() else None
     outcome = _outcome(directory, ended)
     if cleanup and cleanup.returncode:
-        outcome["headline"] += f"\n  {directory} is kept, as --cleanup failed: {_last_words(cleanup)}"
+        outcome["headline"] += f"\n  {directory} is kept, as --cleanup failed: {last_line(cleanup.stderr)}"
     else:
         shutil.rmtree(parent)
     return outcome
@@ -77,7 +77,7 @@ def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> JobRes
     files = {str(path.relative_to(directory)): path.read_bytes() for path in paths}
     report = Report.model_validate(json.loads(files["report.json"])) if "report.json" in files else None
     if report is None or report.exit_status != ended.returncode:
-        error = f"The run ended with status {ended.returncode} and no result. {_last_words(ended)}"
+        error = f"The run ended with status {ended.returncode} and no result. {last_line(ended.stderr)}"
         return lost(error) | {"files": files}
     stop = log_lines(f"The run stopped. {report.stopped.reason}") if report.stopped else []
     checks: dict[str, tuple[str, str]] = {}
@@ -93,7 +93,3 @@ def _outcome(directory: Path, ended: subprocess.CompletedProcess[str]) -> JobRes
     return JobResult(
         error=log_line(report.unexplained_unknown), headline=headline, checks=checks, files=files
     )
-
-
-def _last_words(ended: subprocess.CompletedProcess[str]) -> str:
-    return ended.stderr.strip().rpartition("\n")[2]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..core.leaks import Leak, grouped
 from ..core.normalize import CASE_PREFIX
+from ..core.places import store_of
 from ..core.report import CheckResult, Report, ReportedFinding
 from ..core.verdicts import Status
 from .defects import DefectKind, Facts, defect_of
@@ -62,9 +63,7 @@ def _on_disk(report: Report, checks: Sequence[CheckResult]) -> Iterator[Cause]:
 
 
 def _store(finding: ReportedFinding) -> str:
-    """The file, or the table in it."""
-    in_table = finding.general_location.startswith(("table ", "search "))
-    return finding.general_path + f" › {finding.general_location.partition(',')[0]}" * in_table
+    return store_of(finding.general_path, finding.general_location)
 
 
 def _program(command: str) -> tuple[str, ...]:

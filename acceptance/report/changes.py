@@ -7,14 +7,13 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
 from ..core.causes import names_cause
-from ..core.normalize import broadened
+from ..core.normalize import OLD_PAGE, broadened
 from ..core.report import CheckResult, Report, ReportedFinding
 
 Kind = Literal["new", "undecided", "fixed", "partly fixed", "unchanged", "not compared"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Fate = Literal["new", "undecided", "gone", "still", "not compared"]
 _FATES: tuple[Fate, ...] = get_args(Fate)
-_OLD_PAGE = "old page #"
 
 
 class Part(NamedTuple):
@@ -112,14 +111,14 @@ def _named_in(problem: str, side: Side) -> list[tuple[str, str]]:
 
 def _part(finding: ReportedFinding) -> Part:
     """Whose rows survive in a database's old pages is chance, so they are one part."""
-    if finding.general_location.startswith(_OLD_PAGE):
-        return Part(f"{finding.general_path} › {_OLD_PAGE} (recoverable)")
+    if finding.general_location.startswith(OLD_PAGE):
+        return Part(f"{finding.general_path} › {OLD_PAGE} (recoverable)")
     return Part(f"{finding.general_place} ({finding.kind})", finding.general_whose)
 
 
 def _has_old_pages(report: Report, part: Part) -> bool:
     """In that database, under any check: after which way to delete they survive is chance too."""
-    return _OLD_PAGE in part.what and any(
+    return OLD_PAGE in part.what and any(
         broadened(_part(finding).what) == broadened(part.what)
         for finding in {f.general_place: f for f in report.findings}.values()
     )

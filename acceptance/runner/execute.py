@@ -23,7 +23,7 @@ from ..report.files import report_files
 from ..report.page.render import load_templates
 from .conclude import conclude
 from .explore import explore, replay_for
-from .planning import jobs_for, plan_of, player_for
+from .planning import jobs_for, plan_of, player_for, spare_jobs_for
 from .preflight import preflight
 from .registry import load_target
 from .release import for_its_release
@@ -51,7 +51,8 @@ def execute(options: Options, path: Path | None) -> Report:
     run.idle_work.append(load_templates)
     players = [player_for(run, name, its) for name, its in targets.items()]
     with isolated(run, offline=target.offline):
-        play_all([(p, plan.sandboxes[p.host.name]) for p in players], jobs_for(target, options))
+        plans = [(player, plan.sandboxes[player.host.name]) for player in players]
+        play_all(plans, jobs_for(target, options), spare_jobs_for(target, options))
     conclude(run, players)
     if EXPLORE[0] in plan.checks and not run.history().all(RunStopped):
         # The teardown ignored these.

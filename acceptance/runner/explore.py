@@ -1,13 +1,13 @@
 """`--explore` and `--replay`: search for a history that breaks a rule, shrink it, and record the outcome."""
 
 import json
-import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
 
+from ..core.cores import usable_cores
 from ..core.errors import Stalled, UsageError
 from ..core.events import RunStopped
 from ..core.generated import (
@@ -35,10 +35,9 @@ from ..oracle.known.match import Known
 from ..suites.generated import EXPLORING, Repertoire, playable
 from ..suites.plan import Plan
 from .histories import Histories, Played
-from .planning import jobs_for
+from .planning import MOST_JOBS_BY_DEFAULT, jobs_for
 
 _REPEATS = 3
-_MOST_JOBS_BY_DEFAULT = 4
 # So many histories that could not be decided end the search, which can no longer pass.
 _MOST_DOUBTS = 3
 
@@ -95,7 +94,7 @@ def _jobs(run: Run, target: Target) -> int:
     options, isolation = run.manifest.options, run.manifest.isolation
     if options.jobs or target.slow_start or not (isolation.private_temp and isolation.network_sealed):
         return jobs_for(target, options)
-    return min(2 * (os.cpu_count() or 1), _MOST_JOBS_BY_DEFAULT)
+    return min(2 * usable_cores(), MOST_JOBS_BY_DEFAULT)
 
 
 def _causes_in_default_run(run: Run, plan: Plan, known: Sequence[KnownEntry]) -> set[str]:

@@ -43,7 +43,7 @@ _SET_PARENT_DEATH_SIGNAL = 1
 _LONGEST_TEARDOWN = 60
 
 
-class Outcome(BaseModel):
+class HistoryResult(BaseModel):
     failing: list[Breach] = []
     tolerated: list[Breach] = []
     # Why it was not seen to its end.
@@ -54,7 +54,7 @@ class Outcome(BaseModel):
 class Played:
     steps: Steps
     folder: Path
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: HistoryResult = field(default_factory=HistoryResult)
 
 
 class Histories:
@@ -113,10 +113,10 @@ class Histories:
         try:
             outcome = self._judge(played)
         except Exception as error:
-            outcome = Outcome(doubt=sentence_for(DiskFull() if is_disk_full(error) else error))
+            outcome = HistoryResult(doubt=sentence_for(DiskFull() if is_disk_full(error) else error))
         (played.folder / _OUTCOME_FILE).write_text(outcome.model_dump_json(), encoding="utf-8")
 
-    def _judge(self, played: Played) -> Outcome:
+    def _judge(self, played: Played) -> HistoryResult:
         main = self._run.manifest
         options = replaying(main.options, self._run.directory.path)
         manifest = Manifest(target=main.target, options=options, capabilities=main.capabilities)
@@ -130,7 +130,7 @@ class Histories:
         conclude(run, [player])
         history, checks = run.history(), checks_for(played.steps, self._repertoire.capabilities)
         report = build_report(history, checks, played.folder, self._known).redacted(run.secrets.redact)
-        outcome = Outcome(doubt=_doubt(report))
+        outcome = HistoryResult(doubt=_doubt(report))
         for breach, fails in breaches_in(report, history):
             (outcome.failing if fails else outcome.tolerated).append(breach)
         for name, text in (
@@ -153,8 +153,8 @@ def _with_outcome(played: Played) -> Played:
     if is_full(played.folder.parent.parent):
         raise DiskFull
     try:
-        played.outcome = Outcome.model_validate_json((played.folder / _OUTCOME_FILE).read_bytes())
+        played.outcome = HistoryResult.model_validate_json((played.folder / _OUTCOME_FILE).read_bytes())
         (played.folder / _OUTCOME_FILE).unlink()
     except (OSError, ValueError):
-        played.outcome = Outcome(doubt="Its process ended with no result.")
+        played.outcome = HistoryResult(doubt="Its process ended with no result.")
     return played

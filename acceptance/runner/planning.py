@@ -1,7 +1,6 @@
 """Gives a target its plan, and a host in each sandbox."""
 
-import os
-
+from ..core.cores import usable_cores
 from ..core.errors import UsageError
 from ..core.manifest import MAIN
 from ..core.options import Options
@@ -16,7 +15,7 @@ from ..suites.faults import shared_faults
 from ..suites.generated import EXPLORING
 from ..suites.plan import Plan, plan_for
 
-_MOST_JOBS_BY_DEFAULT = 4
+MOST_JOBS_BY_DEFAULT = 4
 
 
 def plan_of(target: Target, options: Options) -> Plan:
@@ -42,7 +41,13 @@ def jobs_for(target: Target, options: Options) -> int:
     """While a person is at work on the run, nothing else happens in it."""
     if options.pause_before_delete or options.operator:
         return 1
-    return options.jobs or (min(os.cpu_count() or 1, _MOST_JOBS_BY_DEFAULT) if target.parallel else 1)
+    return options.jobs or (min(usable_cores(), MOST_JOBS_BY_DEFAULT) if target.parallel else 1)
+
+
+def spare_jobs_for(target: Target, options: Options) -> int:
+    """Only where the number of jobs was left to wipecheck."""
+    is_chosen = options.jobs or options.pause_before_delete or options.operator
+    return MOST_JOBS_BY_DEFAULT if target.parallel and not is_chosen else 0
 
 
 def _refuse_crashes(target: Target) -> None:

@@ -17,6 +17,13 @@ BUILT_IN = {
     "dsh": "..targets.dsh.target:Dsh",
     "gemini": "gemini.toml",
     "opencode": "opencode.toml",
+    "codex-acp": "codex-acp.toml",
+    "claude-acp": "claude-acp.toml",
+    "opencode-acp": "opencode-acp.toml",
+    "kimi": "kimi.toml",
+    "qwen": "qwen.toml",
+    "claude": "claude.toml",
+    "hermes": "hermes.toml",
 }
 
 
@@ -29,9 +36,11 @@ def load_target(options: Options) -> Target:
     name = options.target.lower()
     place = BUILT_IN.get(name, name)
     if place.endswith(".toml"):
+        from ..drivers.acp.target import AcpTarget, names_a_protocol
         from ..drivers.target_file.target import SHIPPED, TargetFile
 
-        return TargetFile(options, SHIPPED / place if name in BUILT_IN else Path(options.target).absolute())
+        path = SHIPPED / place if name in BUILT_IN else Path(options.target).absolute()
+        return (AcpTarget if names_a_protocol(path) else TargetFile)(options, path)
     if name in BUILT_IN:
         module, _, class_name = place.partition(":")
         target: Target = getattr(import_module(module, __package__), class_name)(options)

@@ -1,7 +1,9 @@
-"""Finds the product's version before the plan is made, where what a target can do depends on it."""
+"""Finds out before the plan is made what the installed release can do, where a target depends on that."""
 
 import multiprocessing
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
 
 from ..core.errors import UsageError
 from ..core.options import Options
@@ -9,14 +11,27 @@ from ..drivers.base import Target, installed_version
 from ..host.linux.namespaces import seal_network
 from .registry import load_target
 
+T = TypeVar("T")
+
 
 def for_its_release(target: Target) -> Target:
-    """The version goes into the run's options, so every sandbox and `--verify` have the same target."""
-    if not target.varies_by_release:
+    """The answer goes into the run's options, so every sandbox and `--verify` have the same target."""
+    options = target.options
+    if target.has_handshake:
+        from .handshake import advertised
+
+        options.advertised = _in_another_process(advertised, options)
+    elif target.varies_by_release:
+        options.release = _in_another_process(_offline_version, options)
+    else:
         return target
+    return load_target(options)
+
+
+def _in_another_process(ask: Callable[[Options], T], options: Options) -> T:
+    """Isolation cannot be undone."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as other:
-        target.options.release = other.submit(_offline_version, target.options).result()
-    return load_target(target.options)
+        return other.submit(ask, options).result()
 
 
 def _offline_version(options: Options) -> str:

@@ -29,18 +29,18 @@ class Engine(Protocol):
 
 
 class HyperscanEngine:
-    """One two-byte pattern would halve its pace, so each gets a quick pass alone, where it can match."""
+    """One two-byte pattern would halve its pace, so those get a quick pass alone, where they can match."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         ends = {n: p.last_byte for n, p in enumerate(patterns) if p.length <= 2 and p.last_byte is not None}
         self._main = _Database({n: p for n, p in enumerate(patterns) if n not in ends})
-        self._short = [(last_byte, _Database({n: patterns[n]})) for n, last_byte in ends.items()]
+        self._short = _Database({n: patterns[n] for n in ends}) if ends else None
+        self._last_bytes = set(ends.values())
 
     def matches(self, data: bytes) -> list[tuple[int, int]]:
         found = self._main.matches(data)
-        for last_byte, database in self._short:
-            if last_byte in data:
-                found += database.matches(data)
+        if self._short and any(map(data.__contains__, self._last_bytes)):
+            found += self._short.matches(data)
         return found
 
 

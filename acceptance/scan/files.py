@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ..core.places import SEPARATOR
 from .attributes import attribute_names, attributes_of
 from .blob import CHUNK, READ_ONLY, Blob, open_regular
 from .cache import search_unless_known
@@ -18,7 +19,6 @@ from .results import ScanFinding, ScanResult, Unreadable
 from .search import Search
 from .spool import Allowance
 
-SEPARATOR = " › "
 # A file that is being written may end in half a record for a moment.
 READ_ATTEMPTS = 3
 SMALL_FILE = 32 * KIB

@@ -1,6 +1,7 @@
 """Finds, in one pass, every marker and every sign of something to decode."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
@@ -130,8 +131,19 @@ class Matcher:
                     yield start + offset, target
 
 
-@lru_cache(maxsize=32)
 def matcher_for(markers: frozenset[str], planted: frozenset[str] = frozenset(), /) -> Matcher:
+    """A thread that asks for one that is being compiled waits for it."""
+    with _lock_for(markers, planted):
+        return _compiled(markers, planted)
+
+
+@lru_cache(maxsize=32)
+def _lock_for(*_: frozenset[str]) -> "threading.Lock":
+    return threading.Lock()
+
+
+@lru_cache(maxsize=32)
+def _compiled(markers: frozenset[str], planted: frozenset[str]) -> Matcher:
     return Matcher(markers, planted=planted)
 
 

@@ -1,12 +1,12 @@
 """Walks a tree without following links, and hands its files out in batches."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from ..core.text import natural_order
 from .files import FileSearcher
 from .matcher import Matcher
 from .notes import Note, refusal
@@ -54,8 +54,10 @@ def scan(
         result.findings += part.findings
         result.unreadable += part.unreadable
         advance(count)
-    result.findings.sort(key=lambda found: (found.path, _natural(found.location), found.marker, found.kind))
-    result.unreadable.sort(key=lambda item: (item.path, _natural(item.reason)))
+    result.findings.sort(
+        key=lambda found: (found.path, natural_order(found.location), found.marker, found.kind)
+    )
+    result.unreadable.sort(key=lambda item: (item.path, natural_order(item.reason)))
     return result
 
 
@@ -63,10 +65,6 @@ def _absolute(root: Path, paths: Iterable[Path]) -> Iterator[Path]:
     """A relative path counts from the working folder if that puts it in the tree, or else from the root."""
     for path in paths:
         yield path.absolute() if path.resolve().is_relative_to(root) else root / path
-
-
-def _natural(text: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), text)
 
 
 def _walk(root: str, skip: frozenset[str], searcher: FileSearcher, result: ScanResult) -> Iterator[str]:

@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, as_
 from contextlib import suppress
 from itertools import chain, islice
 
+from ..core.cores import usable_cores
 from .files import FileSearcher
 from .limits import KIB
 from .results import ScanResult
@@ -47,9 +48,8 @@ def _is_large(path: str) -> bool:
 
 def on_all_cores(searcher: FileSearcher, files: Iterable[str]) -> Iterator[tuple[int, ScanResult]]:
     global _searcher
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     remaining = iter(files)
-    first = list(islice(remaining, min(cores, MOST_WORKERS)))
+    first = list(islice(remaining, min(usable_cores(), MOST_WORKERS)))
     if len(first) < 2:
         yield from in_this_process(searcher, chain(first, remaining))
         return

@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from ..core.errors import UsageError, WipecheckError
 from ..core.options import Options
+from ..core.text import last_line
 from ..runner.registry import load_target
 
 RunKind = Literal["deletion", "exit-summary", "faults", "crashes", "explore", "upgrade"]
@@ -81,6 +82,5 @@ def _ask_the_mind_standin() -> str:
     command = [sys.executable, "-P", "-m", "wipecheck.fixtures.mind.defects"]
     listed = subprocess.run(command, capture_output=True, text=True, check=False)
     if listed.returncode:
-        cause = listed.stderr.strip().rpartition("\n")[2]
-        raise WipecheckError(f"The stand-in could not list its defects. {cause}")
+        raise WipecheckError(f"The stand-in could not list its defects. {last_line(listed.stderr)}")
     return listed.stdout

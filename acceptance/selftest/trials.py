@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .. import cli
 from ..core.report import Report
+from ..core.text import last_line
 from ..runner import execute as _loaded_once_for_all_runs  # noqa: F401
 from .catalogue import Defect, RunKind
 
@@ -104,5 +105,5 @@ def _read_outcome(trial: Trial, folder: Path) -> Trial:
     if (report := folder / "run" / "report.json").exists():
         trial.report = Report.model_validate_json(report.read_bytes())
     else:
-        trial.complaint = (folder / "output.txt").read_text(errors="replace").strip().rpartition("\n")[2]
+        trial.complaint = last_line((folder / "output.txt").read_text(errors="replace"))
     return trial

@@ -1,7 +1,6 @@
 """`--faults`: breaks the delete on purpose, each time on a session of its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ..core.capabilities import Capabilities, Skip
 from ..core.case import Case
@@ -26,6 +25,7 @@ from ..core.operations import SHORT_WATCH, Delete, OnSession, Operation, Watch
 from ..core.verdicts import Check
 from ..oracle.rules import faults as rules
 from ..oracle.rules.faults import fault_check
+from .ways import skipped
 
 # Every target has these ids. One that brings no case for an id skips it.
 _NEED_OWN_CASE = """
@@ -42,11 +42,11 @@ def shared_faults(capabilities: Capabilities, own: Sequence[Case]) -> Iterator[C
     """`own` are the target's own cases. One of them can take the place of a fault at the proxy."""
     brought = {check.id for case in own for check in case.checks}
     for case in (case for case in _at_the_proxy() if case.checks[0].id not in brought):
-        yield case if capabilities.has_service else _skipped(case.checks[0], capabilities.without("service"))
+        yield case if capabilities.has_service else skipped(case.checks, capabilities.without("service"))
     yield from _on_the_machine()
     for id in (f"fault.{name}" for name in _NEED_OWN_CASE.split()):
         if id not in brought:
-            yield _skipped(Check(id, "The product's own protocol holds under this fault."), _NO_CASE)
+            yield skipped([Check(id, "The product's own protocol holds under this fault.")], _NO_CASE)
 
 
 def fault_case(title: str, check: Check, operations: Sequence[Operation], group: str = "") -> Case:
@@ -121,7 +121,3 @@ def _crash(id: str, where: str, held: ProxyFault | None) -> Case:
     each = ForEachDatabase(name, check.id, with_family=True, operations=steps)
     plan: list[OnSession] = [Prepare(name, check.id), *steps] if held else [each]
     return fault_case(f"kill it {where}", check, plan, "crashes")
-
-
-def _skipped(check: Check, skip: Skip) -> Case:
-    return Case(check.id, [], [replace(check, rules=[lambda _: [skip]])], standalone=True)

@@ -39,11 +39,11 @@ from ..core.options import Options
 from ..oracle.checks import REPEAT, story_checks
 
 # A moment stands for the cases that are played then.
-Part = Case | Moment
+CaseOrMoment = Case | Moment
 FORGOTTEN = story_checks("screen.forgotten", "model.forgotten", "wire.forgotten")
 
 
-def opening(sandbox: str, *, with_control: bool = True) -> Iterator[Part]:
+def opening(sandbox: str, *, with_control: bool = True) -> Iterator[CaseOrMoment]:
     name, main = control_name(sandbox), sandbox == MAIN
     yield "prepared"
     yield Case("start the target", [*[Stage("source_cli_starting")] * main, Start()])
@@ -54,7 +54,7 @@ def opening(sandbox: str, *, with_control: bool = True) -> Iterator[Part]:
     yield "started"
 
 
-def story(capabilities: Capabilities, options: Options) -> Iterator[Part]:
+def story(capabilities: Capabilities, options: Options) -> Iterator[CaseOrMoment]:
     yield from _planting(capabilities)
     yield Case("provoke further copies", [Provoke("root")], story_checks("markers.planted"))
     yield "planted"

@@ -11,6 +11,7 @@ from ..core.operations import (
     AskService,
     Close,
     Delete,
+    DeleteBeforeReply,
     DeleteDuringTurn,
     Draft,
     Fork,
@@ -25,7 +26,7 @@ from ..core.operations import (
     Watch,
 )
 from ..core.verdicts import Check
-from ..oracle.checks import busy_check, way_checks
+from ..oracle.checks import busy_check, story_checks, way_checks
 from .story import forked
 
 
@@ -38,11 +39,18 @@ def way_cases(capabilities: Capabilities) -> Iterator[Case]:
         sandbox = MAIN if capabilities.has_service and not suffix else name
         busy = [DeleteDuringTurn(f"busy-{way}", way, check.id)]
         yield Case(f"delete by {way} during a turn", busy, [check], sandbox=sandbox, standalone=True)
+        late = [DeleteBeforeReply(f"late-{way}", way, check.id)]
+        yield Case(f"delete by {way} before a late reply", late, [check], sandbox=sandbox, standalone=True)
         if suffix or (with_fork and sandbox != MAIN):
             # The root has every channel for the first way, so that needs only the fork's end.
             talk = [Plant(name), Say(name, "followup"), Provoke(name), Draft(name)] if suffix else [Say(name)]
             operations = list(_talk_and_delete(name, way, talk, with_fork=with_fork))
             yield Case(f"delete a session by {way}", operations, way_checks(suffix), sandbox=sandbox)
+        if with_fork and not suffix and sandbox != MAIN:
+            operations = _fork_first(f"{name}-source", way)
+            yield Case(
+                "delete a fork before its source", operations, story_checks("fork.intact"), sandbox=sandbox
+            )
     for way in capabilities.lacking_ways:
         busy_id = replace(busy_check(capabilities, way), id=f"delete.busy.{way}")
         yield skipped([busy_id, *way_checks(f".{way}")], NO_SUCH_WAY)
@@ -67,6 +75,13 @@ def _talk_and_delete(
         yield Resume(fork, required=True)
         yield from _delete(fork, way, f"after the fork's delete by {way}")
     yield from (Resume(name), Kill(name))
+
+
+def _fork_first(source: str, way: str) -> list[Operation]:
+    fork = f"{source}-fork"
+    talk = [Open(source, check="fork.intact"), Say(source), Fork(source, fork, "probe"), Say(fork)]
+    before = Scan("before a fork's delete", (source, fork))
+    return [*talk, before, *_delete(fork, way, "after the delete of a fork with a source")]
 
 
 def _delete(name: str, way: str, when: str) -> list[Operation]:

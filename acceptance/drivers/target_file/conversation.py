@@ -1,5 +1,6 @@
 """One open session of a declared program, whether it draws a full screen or prints lines."""
 
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -7,8 +8,9 @@ from ...core.errors import NotDescribed, NotResumed, Stalled, TurnCut
 from ...core.events import Answer
 from ...core.manifest import Session, control_name
 from ...core.text import squeezed
-from ...host.terminal import Terminal
-from ...model.script import Turn
+from ...host.terminal import LONGEST_ECHO, Terminal
+from ...host.waiting import grace_period, poll
+from ...model.script import Spawn, Turn
 from ..terminal_conversation import TerminalConversation
 from .deleting import DeleteInteraction
 from .program import shows, title_of
@@ -17,6 +19,14 @@ if TYPE_CHECKING:
     from .target import TargetFile
 
 _REPLY = "the model's reply on the screen"
+
+
+def add_title_and_reasoning(turn: Turn, session: Session) -> None:
+    """Where these have no marker of their own they carry the prompt's, so a leak of them still shows."""
+    turn.title = turn.title or title_of(session)
+    # But in a turn that has to be kept, a copy of the marker would hide the loss of its prompt.
+    kept = turn.hold or session.name in ("fork", control_name(session.sandbox))
+    turn.reasoning = turn.reasoning or f"**Thinking** {'it over' if kept else turn.cue}"
 
 
 class TargetFileConversation(TerminalConversation):
@@ -35,16 +45,17 @@ class TargetFileConversation(TerminalConversation):
 
     def send(self, turn: Turn) -> None:
         self._tidy_up()
-        # Where these have no marker of their own they carry the prompt's, so a leak of them still shows.
-        turn.title = turn.title or title_of(self.session)
-        # But in a turn that has to be kept, a copy of the marker would hide the loss of its prompt.
-        kept = turn.hold or self.session.name in ("fork", control_name(self.session.sandbox))
-        turn.reasoning = turn.reasoning or f"**Thinking** {'it over' if kept else turn.cue}"
+        add_title_and_reasoning(turn, self.session)
         for file in turn.attachments:
-            self._program.keyboard(self.terminal, file=file.name).play(self._screen.attach, "screen.attach")
+            path = os.path.relpath(file, self._target.run.sandbox.folder_of(self.session.name))
+            self._program.keyboard(self.terminal, file=path).play(self._screen.attach, "screen.attach")
         # An earlier turn's error may still stand on the screen.
         self._aborted = None if shows(self.terminal, self._screen.aborted) else self._screen.aborted
-        self._keyboard.enter(turn.prompt)
+        self._keyboard.type(turn.prompt)
+        if len(turn.prompt) > LONGEST_ECHO and not self.terminal.shows(turn.prompt[-20:]):
+            # Any redraw passes for a paste's placeholder. Only an echo shows that Enter will not overtake it.
+            self._keyboard.type(" (that is all)")
+        self._keyboard.submit()
         self._target.in_turn.add(self.session.name)
         if self._target.scripted:
             self._reach_the_model(turn)
@@ -55,9 +66,13 @@ class TargetFileConversation(TerminalConversation):
         terminal.wait(lambda: turn.reply in squeezed(terminal.text) or shows(terminal, aborted), _REPLY)
         if shows(terminal, aborted) and turn.reply not in squeezed(terminal.text):
             raise TurnCut(f"A turn of the {self.session.name} session was cut short.", self.screen())
+        for step in turn.steps if self._target.scripted else ():
+            if isinstance(step, Spawn):
+                self._await_report(step.turn)
         self._program.wait_until_idle(terminal)
         self._target.in_turn.discard(self.session.name)
         self._target.identify(self.session, turn)
+        self._tell_from_relatives()
 
     def finish_failed(self, turn: Turn) -> None:
         terminal = self.terminal
@@ -120,13 +135,24 @@ class TargetFileConversation(TerminalConversation):
         self._deleting.cancel()
 
     def delete(self, way: str) -> Answer:
+        self._prepare_delete(way)
+        if self._target.declared.delete[way].request:
+            return self._target.delete_closed(self.session, way)
         return self._begin_delete(way).delete()
 
     def start_delete(
         self, way: str, meanwhile: Callable[[], None] = lambda: None
     ) -> Callable[[], Answer | None]:
+        self._prepare_delete(way)
+        if self._target.declared.delete[way].request:
+            meanwhile()
+            answer = self._target.delete_closed(self.session, way)
+            return lambda: answer
         (deleting := self._begin_delete(way)).start(meanwhile)
         return deleting.answer
+
+    def queues(self, way: str) -> bool:
+        return self._target.declared.delete[way].queued
 
     def close(self) -> None:
         self._tidy_up()
@@ -137,16 +163,37 @@ class TargetFileConversation(TerminalConversation):
             self._deleting.terminal.kill()
         super().kill()
 
-    def _begin_delete(self, way: str) -> DeleteInteraction:
+    def _prepare_delete(self, way: str) -> None:
         self._tidy_up()
         in_turn = self.session.name in self._target.in_turn
-        if self._target.declared.delete[way].arguments is not None:
+        if self._target.declared.delete[way].from_outside:
             if not in_turn:
                 self.close()
         elif in_turn and not self._screen.busy:
             raise NotDescribed("busy_delete")
+
+    def _begin_delete(self, way: str) -> DeleteInteraction:
         self._deleting = DeleteInteraction(self._target, way, self.session, self.terminal)
         return self._deleting
+
+    def _await_report(self, childs: Turn) -> None:
+        """A sub-agent in the background reports in a further turn, which the next keys would cut short."""
+        run = self._target.run
+
+        def reported() -> bool:
+            others = (r for r in run.model.received if r.replied and not r.side and r.turn is not childs)
+            return any(childs.reply.encode() in request.content for request in others)
+
+        poll(lambda: reported() or not self.alive, grace_period(run.timeout), interval=0.1)
+
+    def _tell_from_relatives(self) -> None:
+        """A fork and its source have the same first prompt, so `select` needs a title for each."""
+        target, session = self._target, self.session
+        related = session.source or any(other.source == session.name for other in target.run.sessions)
+        titled = session.name in target.renamed or "title" in session.markers
+        if target.renames_forks and related and session.ids and not titled:
+            target.renamed.add(session.name)
+            self._program.keyboard(self.terminal, title=session.id).play(self._screen.rename, "screen.rename")
 
     def _tidy_up(self) -> None:
         """Put off until now, so that the stores are read at the moment of a delete's answer."""

@@ -23,7 +23,10 @@ class DeleteInteraction:
         self._way = way = target.declared.delete[name]
         if way.arguments is not None:
             position = _position(target, name, session) if way.position else ""
-            own = target.program.start(f"delete-{name}", way, id=session.id, position=position)
+            project = str(target.run.sandbox.folder_of(session.name))
+            own = target.program.start(
+                f"delete-{name}", way, id=session.id, position=position, project=project
+            )
         assert own, "a way without arguments needs an open conversation"
         self.terminal = own
         self._is_command = way.arguments is not None and not way.keys

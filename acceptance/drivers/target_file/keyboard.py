@@ -43,6 +43,8 @@ class Keyboard:
         self._cursor: ScreenText | None = None
         # Called just before each key that can set something off, when all echoes are on the screen.
         self.before_key: Callable[[], None] = lambda: None
+        # Knows a row that may be the session's, or as well its fork's or its source's.
+        self.is_ambiguous: Callable[[str], bool] = lambda row: False
 
     def play(self, steps: Sequence[KeyStep], key: str) -> None:
         for step in steps:
@@ -69,6 +71,9 @@ class Keyboard:
 
     def enter(self, text: str) -> None:
         self.type(text)
+        self.submit()
+
+    def submit(self) -> None:
         self._press([ENTER], last=True)
 
     def enter_again_unless(self, taken: Callable[[], object]) -> None:
@@ -137,6 +142,12 @@ class Keyboard:
             if self._is_wanted(selected[1]):
                 return
             wanted = [number for number, row in enumerate(rows) if self._is_wanted(row)]
+            if not wanted and sum(map(self.is_ambiguous, rows)) > 1:
+                raise Stalled(
+                    f"A fork and its source look alike in this list, so {what} cannot tell them apart. "
+                    "Set screen.rename, or put a way that goes by {id} first.",
+                    terminal.screen,
+                )
             if squeezed(selected[1]) in visited or not self._move(selected, wanted):
                 raise NoSuchRow(
                     f"No row shows the session's id, title or prompt, for {what}.", terminal.screen

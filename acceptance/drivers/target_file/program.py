@@ -157,9 +157,18 @@ class Program:
         self, terminal: Terminal, of: Session | None = None, stop: Callable[[], object] = bool, **values: str
     ) -> Keyboard:
         values = self.places | ({"id": of.id if of.ids else "", "title": title_of(of)} if of else {}) | values
-        return Keyboard(
+        keyboard = Keyboard(
             terminal, values, lambda row: self.shown_in(row) == [of], stop, pastes=self._screen.paste
         )
+        if of:
+            keyboard.is_ambiguous = lambda row: self._shows_shared_past(row, of)
+        return keyboard
+
+    def _shows_shared_past(self, row: str, of: Session) -> bool:
+        """The row has nothing but what a fork and its source both said, and this session is one of them."""
+        forks = [s for s in self._target.run.sessions if s.source and of.name in (s.name, s.source)]
+        past = [fork.markers["inherited"] for fork in forks if "inherited" in fork.markers]
+        return any(marker in row for marker in past) and not self.shown_in(row)
 
     def shown_in(self, row: str) -> list[Session]:
         """The sandbox's sessions whose text or id is in this row. A short id could be any number on it."""

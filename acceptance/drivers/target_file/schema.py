@@ -10,8 +10,9 @@ from pydantic import ConfigDict, Field
 from ...core.capabilities import BY_ID, FEATURES
 from ...core.validation import NOT_BLANK, Mistake, TomlTable, shaped
 from ...model.formats import FORMATS
+from .http_rules import in_requests
 from .releases import holder
-from .values import KeyStep, Regex, SandboxPath, Shown, Steps, Words, one_of, placeholders
+from .values import KeyStep, OnScreen, Regex, SandboxPath, Steps, Words, one_of, placeholders
 
 ADDRESS = r"https?://[^/@\s]+/?"
 Name = Annotated[str, shaped(r"\w[\w-]{0,39}", "a short name of letters, digits and hyphens")]
@@ -42,15 +43,15 @@ class ModelTable(TomlTable):
 
 
 class ScreenTable(TomlTable):
-    ready: Shown
-    busy: Shown | None = None
-    aborted: Shown | None = None
+    ready: OnScreen
+    busy: OnScreen | None = None
+    aborted: OnScreen | None = None
     paste: bool = False
     shows_history: bool = False
     quit: Annotated[Steps, Field(min_length=1)] = [KeyStep("press", "ctrl+d")]
     clear: Steps = []
     compact: Steps = []
-    approval: Shown | None = None
+    approval: OnScreen | None = None
     approve: Steps = []
     rename: Annotated[Steps, placeholders("title", needs="title")] = []
     attach: Annotated[Steps, placeholders("file", needs="file")] = []
@@ -76,6 +77,17 @@ class ActionTable(TomlTable):
         return "{id}" in f"{self.arguments} {self.keys}" or self.selects
 
 
+class RequestAction(ActionTable):
+    """An action that may be a request to the service."""
+
+    request: Annotated[Route, placeholders("id")] | None = None
+    body: Annotated[dict[str, Any] | None, placeholders("id")] = None
+
+    @property
+    def names_a_session(self) -> bool:
+        return "{id}" in f"{self.request} {self.body}" if self.request else super().names_a_session
+
+
 class SearchTable(ActionTable):
     arguments: Annotated[Words, placeholders("text")] | None = None
     keys: Annotated[Steps, placeholders("text")] = []
@@ -87,31 +99,40 @@ class SessionsTable(TomlTable):
     id: Regex | None = None
     id_columns: list[str] = ["session_id", "sessionId", "conversation_id", "thread_id", "chat_id"]
     tombstones: list[str] = []
-    not_found: Shown | None = None
-    open_elsewhere: Shown | None = None
-    resume: ActionTable | None = None
+    not_found: OnScreen | None = None
+    open_elsewhere: OnScreen | None = None
+    resume: RequestAction | None = None
     fork: ActionTable | None = None
     fork_blocks_delete: bool = False
-    listing: ActionTable | None = Field(default=None, alias="list")
+    listing: RequestAction | None = Field(default=None, alias="list")
     index: ActionTable | None = None
     archive: ActionTable | None = None
     unarchive: ActionTable | None = None
     search: SearchTable | None = None
 
 
-class DeleteTable(ActionTable):
-    arguments: Annotated[Words, placeholders("id", "position")] | None = None
+class DeleteTable(RequestAction):
+    arguments: Annotated[Words, placeholders("id", "position", "project")] | None = None
     position: Regex | None = None
-    asks: Shown | None = None
+    asks: OnScreen | None = None
     floats: bool = False
     choose: Steps = []
     yes: Steps = []
     no: Steps = [KeyStep("press", "enter")]
-    deleted: Shown | None = None
-    refused: Shown | None = None
-    failed: Shown | None = None
+    deleted: OnScreen | None = None
+    refused: OnScreen | None = None
+    failed: OnScreen | None = None
     after_delete: Steps = []
     after_refusal: Steps = []
+    queued: bool = False
+
+    @property
+    def from_outside(self) -> bool:
+        return self.arguments is not None or self.request is not None
+
+    @property
+    def takes_project(self) -> bool:
+        return "{project}" in (self.arguments or "")
 
 
 class EphemeralAction(ActionTable):
@@ -148,6 +169,7 @@ class ServiceTable(TomlTable):
     success: int = Field(200, ge=200, lt=300)
     status: Annotated[Route, placeholders("id", needs="id")] | None = None
     headers: list[str] = ["authorization"]
+    version: Annotated[Words, placeholders(), NOT_BLANK] | None = None
 
 
 class KeptTable(TomlTable):
@@ -216,7 +238,8 @@ class Declaration(TomlTable):
         yield from _at_the_top(self)
         yield from _in_sessions(self.sessions)
         yield from _in_the_past(self)
-        for name, way in self.delete.items():
+        yield from in_requests(self)
+        for name, way in ((name, way) for name, way in self.delete.items() if not way.request):
             yield from ((("delete", name, *where), problem) for where, problem in _in_way(name, way, self))
         for index, rule in enumerate(self.kept):
             yield from ((("kept", index, "path"), problem) for problem in _in_kept(rule, self.sessions))
@@ -294,13 +317,13 @@ def _in_kept(rule: KeptTable, sessions: SessionsTable) -> Iterator[str]:
 def _in_sessions(sessions: SessionsTable) -> Iterator[Mistake]:
     actions = {"resume": sessions.resume, "fork": sessions.fork, "list": sessions.listing}
     for key, action in (actions | {"index": sessions.index, "search": sessions.search}).items():
-        if action and action.arguments is None and not action.keys:
+        if action and action.arguments is None and not (action.keys or getattr(action, "request", None)):
             yield ("sessions", key), 'Give arguments or keys, as in { arguments = "--resume {id}" }.'
         elif action and key in ("resume", "fork") and not action.names_a_session:
             yield ("sessions", key), "It has to name the session, with {id} or a select step."
         elif action and key == "search" and "{text}" not in str(action):
             yield ("sessions", key), "It has to hold {text}."
-    if sessions.resume and not sessions.not_found:
+    if sessions.resume and not (sessions.not_found or sessions.resume.request):
         yield ("sessions", "resume"), "Add sessions.not_found: what the program says to an unknown session."
     if sessions.fork and not sessions.resume:
         yield ("sessions", "fork"), "A fork is checked by resuming it, so add sessions.resume."
@@ -318,12 +341,17 @@ def _in_way(name: str, way: DeleteTable, declared: Declaration) -> Iterator[Mist
     by_position = "{position}" in (way.arguments or "")
     if way.arguments is None and not way.keys:
         yield (), 'Give keys, such as ["enter /delete"], or arguments, such as "delete {id}".'
-    elif way.arguments is not None and not (way.names_a_session or by_position):
+    elif way.arguments is not None and not (way.names_a_session or by_position or way.takes_project):
         yield ("arguments",), "A second process has to be told the session, with {id} or a select step."
-    if name == BY_ID and (way.arguments is None or way.goes_by_title or by_position):
+    if name == BY_ID and (way.arguments is None or way.goes_by_title or by_position or way.takes_project):
         yield (), f"delete.{BY_ID} takes arguments and goes by {{id}} alone. Give this way another name."
     if BY_ID not in declared.delete and "{id}" in (way.arguments or "") and not way.keys:
         yield (), f"Name it delete.{BY_ID}, so that a repeated delete and an unknown id are tried too."
+    by_project = all(other.takes_project for other in declared.delete.values())
+    if way.takes_project and (declared.service or declared.sessions.fork or not by_project):
+        yield ("arguments",), "{project} goes with neither [service], sessions.fork nor a way without it."
+    if way.queued and way.arguments is not None:
+        yield ("queued",), "Only keys at the session's own interface can wait for the end of its turn."
     if by_position != bool(way.position) or (by_position and not declared.sessions.listing):
         yield ("position",), "{position} in arguments, the position key and sessions.list go together."
     if way.position and way.position.groups != 1:

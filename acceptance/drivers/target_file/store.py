@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...core.events import Record
-from ...core.manifest import SHORTEST_ID, UUID, Session
+from ...core.manifest import SHORTEST_ID, UUID, Session, is_inherited
 from ...core.places import OUTSIDE_FOLDER, fits
-from ...host.stores import is_database, quoted, rows_naming, tables
+from ...host.stores import is_database, rows_naming, tables
 from ...scan import open_copy, read_without_holes
+from ...scan.formats.sqlite.indexes import quoted
 from .schema import SessionsTable
 
 ANYWHERE = ("home/*", "workspace/*", "tmp/*", "system-tmp/*")
@@ -23,6 +24,8 @@ class SessionStore:
         self._sandbox = sandbox
         self._declared = declared
         self._markers_in = markers_in
+        # A record that has been emptied is still one.
+        self._held_text: set[str] = set()
 
     def ids_beside(self, marker: str) -> set[str]:
         """The ids of the files and rows that hold this marker."""
@@ -44,7 +47,15 @@ class SessionStore:
             is_record=lambda table: table not in self._declared.tombstones,
         )
         owned = [(session, path) for path in files for session in self._owners(path, sessions)]
-        return [Record(session=session.name, path=path) for session, path in owned] + rows
+        return [Record(session=s.name, path=path) for s, path in owned if self._is_record(path)] + rows
+
+    def _is_record(self, path: str) -> bool:
+        """A lock, a pid file or a link may be named after a session too. Declared files need no proof."""
+        if self._declared.records or _any_glob(path, self._declared.indexes):
+            return True
+        if path not in self._held_text and self._markers_in(self._read(path)):
+            self._held_text.add(path)
+        return path in self._held_text
 
     def _owners(self, path: str, sessions: Sequence[Session]) -> list[Session]:
         declared = self._declared
@@ -107,7 +118,7 @@ def names(text: str, id: str) -> bool:
 
 def own_markers(session: Session) -> list[str]:
     """A fork's inherited text is in its source too."""
-    return [marker for channel, marker in session.markers.items() if not channel.startswith("inherited")]
+    return [marker for channel, marker in session.markers.items() if not is_inherited(channel)]
 
 
 def _numbered_names(path: str) -> list[str]:

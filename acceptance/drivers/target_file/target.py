@@ -20,7 +20,6 @@ from ...core.manifest import Session
 from ...core.options import Options
 from ...core.user_files import read_text
 from ...core.validation import validated
-from ...host.entrypoint import find_program
 from ...host.terminal import Terminal
 from ...host.waiting import grace_period, poll
 from ...model.dialect import Dialect, Tool, fill
@@ -40,7 +39,7 @@ SHIPPED = Path(__file__).parents[2] / "targets"
 MAX_BYTES = 256 * 1024
 
 
-def read_declaration(path: Path, release: str = "") -> Declaration:
+def read_declaration(path: Path, release: str = "", schema: type[Declaration] = Declaration) -> Declaration:
     """The file as it is written or, given a version, as it holds for that release."""
 
     class ForRelease(Declaration):
@@ -52,7 +51,7 @@ def read_declaration(path: Path, release: str = "") -> Declaration:
     text = read_text(path, MAX_BYTES, "Name a target file; `wipecheck init` writes a starter.")
     advice = "Add it; the file that `wipecheck init` writes has an example."
     try:
-        return validated(ForRelease if release else Declaration, path, text, advice)
+        return validated(ForRelease if release else schema, path, text, advice)
     except UsageError as error:
         raise UsageError(f"{error}\nThat is with [[release]], for {release}." if release else error) from None
 
@@ -64,6 +63,7 @@ class TargetFile(Target):
     """
 
     file: str | Path
+    schema: type[Declaration] = Declaration
     conversation = TargetFileConversation
     service: TargetFileService | None
 
@@ -72,13 +72,15 @@ class TargetFile(Target):
         if path is None:
             owner = next((cls for cls in type(self).__mro__ if "file" in vars(cls)), type(self))
             path = Path(inspect.getfile(owner)).absolute().parent / self.file
-        self._path, self._written = path, read_declaration(path)
+        self._path, self._written = path, read_declaration(path, schema=self.schema)
         self.varies_by_release = bool(self._written.release)
         for table in self._written.release:
             read_declaration(path, table.up_to)
         # The sessions whose turn is under way, and those that are not to be stored.
         self.in_turn: set[str] = set()
         self._unstored: set[str] = set()
+        # The forks and sources that have been given their id as a title.
+        self.renamed: set[str] = set()
         self.folder, service = path.parent, self._written.service
         self.service = TargetFileService(self, service) if service else None
         self._declare(options.release)
@@ -106,8 +108,14 @@ class TargetFile(Target):
         if sessions.fork:
             self.forks = "blocking" if sessions.fork_blocks_delete else "independent"
         self.delete_ways = tuple(declared.delete)
-        self.ways_by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
-        self.closed_ways = frozenset(n for n, way in declared.delete.items() if way.arguments is not None)
+        # A fork's row looks like its source's, until both are renamed.
+        selecting = {
+            n for n, way in declared.delete.items() if way.selects and "{title}" not in str(way.keys)
+        }
+        self.renames_forks = bool(selecting and declared.screen.rename)
+        by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
+        self.ways_by_title = by_title - selecting if self.renames_forks else by_title
+        self.closed_ways = frozenset(n for n, way in declared.delete.items() if way.from_outside)
         self.approval_ways = self.closed_ways if declared.screen.approval else frozenset()
         self.ephemeral = frozenset(name for name in ("ephemeral", "ephemeral_resume") if features[name][1])
         self.expires = declared.expiry is not None
@@ -145,10 +153,8 @@ class TargetFile(Target):
             raise UsageError(f"{self.name} borrows the variable {unset[0]}, which is not set. Set it.")
         if self.options.service and not re.fullmatch(ADDRESS, self.options.service):
             raise UsageError(f"--service {self.options.service} is not of the form http(s)://host[:port].")
-        if self.offline and (service := self.declared.service):
-            program = command_words(service.command or "", self.folder)[0]
-            if not find_program(program):
-                raise UsageError(f"service.command starts with {program}, which is not on PATH. Install it.")
+        if self.service:
+            self.service.preflight()
 
     def environment(self) -> dict[str, str]:
         borrowed = {name: os.environ[name] for name in self.declared.borrow if name in os.environ}
@@ -199,6 +205,8 @@ class TargetFile(Target):
     def version(self) -> str:
         if self.options.release not in ("", "unknown"):
             return self.options.release
+        if self.service and (of_the_service := self.service.version()):
+            return of_the_service
         with suppress(Stalled):
             return version_in(self.run.sandbox.execute(self.program.command("--version"), self.environment()))
         return "unknown"
@@ -212,11 +220,18 @@ class TargetFile(Target):
             self.service.stop()
 
     def open(self, session: Session) -> TargetFileConversation:
+        sandbox = self.run.sandbox
+        if self.declared.delete[self.delete_ways[0]].takes_project and session.name not in sandbox.projects:
+            sandbox.projects[session.name] = folder = sandbox.inside(sandbox.workspace / session.name)
+            if not (folder / ".git").exists():
+                sandbox.make_repository(folder)
         return self.conversation(self, session, self.program.start(session.name))
 
     def resume(self, session: Session) -> TargetFileConversation:
         if not (action := self.declared.sessions.resume):
             raise NotDescribed("resume")
+        if self.service and action.request:
+            self.service.actions.resume(action, session.id)
         return self.conversation(self, session, self.program.reopen(session, action, "sessions.resume"))
 
     def open_ephemeral(self, session: Session, stored: Session | None) -> Conversation:
@@ -275,6 +290,8 @@ class TargetFile(Target):
     def listing(self) -> str:
         if not (action := self.declared.sessions.listing):
             raise NotDescribed("list")
+        if self.service and action.request:
+            return self.service.actions.listing(action)
         return self.program.output_of(action, "list")
 
     def archive(self, session: Session, *, away: bool) -> None:
@@ -322,6 +339,8 @@ class TargetFile(Target):
         return self._delete_from_outside(BY_ID, Session(role="probe", name="named", ids=[session_id]))
 
     def delete_closed(self, session: Session, way: str) -> Answer:
+        if self.declared.delete[way].request:
+            return self._delete_from_outside(way, session)
         deleting = DeleteInteraction(self, way, session, None)
         try:
             answer = deleting.delete()
@@ -338,7 +357,7 @@ class TargetFile(Target):
 
     def attachment(self, marker: str) -> tuple[str, bytes]:
         as_image = self.declared.screen.attachment == "png"
-        return (".png", _image_with_comment(marker)) if as_image else super().attachment(marker)
+        return (".png", image_with_comment(marker)) if as_image else super().attachment(marker)
 
     def user_config(self) -> list[Path]:
         """The user's own versions of the files in the sandbox's home, also where a variable moves them."""
@@ -365,6 +384,8 @@ class TargetFile(Target):
             self.run.save()
 
     def _delete_from_outside(self, way: str, session: Session) -> Answer:
+        if self.service and self.declared.delete[way].request:
+            return self.service.actions.delete(self.declared.delete[way], session.id)
         own = self.resume(session).terminal if self.declared.delete[way].arguments is None else None
         deleting = DeleteInteraction(self, way, session, own)
         try:
@@ -397,7 +418,7 @@ def _dialect(model: ModelTable) -> Dialect:
     return replace(dialect, tools=tools, guarded=guarded)
 
 
-def _image_with_comment(comment: str) -> bytes:
+def image_with_comment(comment: str) -> bytes:
     """A PNG of one black pixel."""
     header = b"IHDR" + (1).to_bytes(4) * 2 + bytes([8, 0, 0, 0, 0])
     chunks = [header, b"tEXtComment\0" + comment.encode(), b"IDAT" + zlib.compress(b"\0\0"), b"IEND"]

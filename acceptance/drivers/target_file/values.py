@@ -141,7 +141,7 @@ def _in_sandbox(path: str) -> str:
     return path
 
 
-Shown = Annotated[ScreenText, PlainValidator(ScreenText.parse)]
+OnScreen = Annotated[ScreenText, PlainValidator(ScreenText.parse)]
 Regex = Annotated[re.Pattern[str], PlainValidator(regex)]
 Steps = list[Annotated[KeyStep, PlainValidator(KeyStep.parse)]]
 Words = Annotated[str, PlainValidator(_words)]

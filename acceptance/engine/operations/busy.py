@@ -6,12 +6,15 @@ from ...core.errors import Stalled, TurnCut, Unsupported
 from ...core.events import Answer, BusyEnded, Provoked
 from ...core.manifest import Session
 from ...core.operations import SHORT_WATCH, AskService, Close, DeleteDuringTurn, Open, Say, Scan, Watch
-from ...drivers.terminal_conversation import wait_in
+from ...drivers.terminal_conversation import TerminalConversation, wait_in
+from ...host.waiting import poll
 from ...model.script import Gate, Shell, printing
 from ..player import Player, perform
-from .delete import delete
+from .delete import delete, record_answer, start_deleting
 
 _DURING = {"stream": "a streamed reply", "tool": "a tool call", "approval": "an approval prompt"}
+# A delete that is said to wait for the turn gets these seconds to show that it does not.
+_AT_ONCE = 2.0
 
 
 @perform.register
@@ -36,9 +39,8 @@ def _delete_during_turn(operation: DeleteDuringTurn, player: Player) -> None:
 
 def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
     host, conversation = player.host, player.conversation(session.name)
-    waits, release, ran_on = (
-        host.sandbox.workspace / f"{session.name}.{end}" for end in ("waits", "release", "ran-on")
-    )
+    folder = host.sandbox.folder_of(session.name)
+    waits, release, ran_on = (folder / f"{session.name}.{end}" for end in ("waits", "release", "ran-on"))
     turn = player.new_turn(session, phase)
     # Also during a tool call: a product that stops waiting for the tool must not finish the turn.
     turn.hold = gate = Gate()
@@ -51,17 +53,33 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
         command = f": {turn.cue}; {wait}; {printing(late[1])}"
         turn.steps.append(Shell(command, guarded=phase == "approval"))
     active = {"stream": gate.reached.is_set, "tool": waits.exists, "approval": conversation.awaits_approval}
+
+    def let_go() -> None:
+        release.touch()
+        gate.released.set()
+
+    queued = False
     try:
         player.begin(conversation, turn)
         wait_in(conversation, active[phase], _DURING[phase], host.timeout)
         player.play([Scan("before a delete during a turn", (session.name,), in_turn=True)])
         if _is_active(player, session) is False:
             raise Stalled("The turn had ended before the delete could be tried.", conversation.screen())
-        answer = delete(player, session, way, _DURING[phase])
+        if isinstance(conversation, TerminalConversation) and conversation.queues(way):
+            start_deleting(player, session, way, _DURING[phase])
+            answered = conversation.start_delete(way)
+            if queued := not poll(answered, _AT_ONCE):
+                let_go()
+            said = conversation.terminal.wait(answered, f"an answer to delete.{way} after the turn's end")
+            if queued:
+                # Up to its answer, the turn was right to go on.
+                ran_on.unlink(missing_ok=True)
+            answer = record_answer(player, said)
+        else:
+            answer = delete(player, session, way, _DURING[phase])
         service_answer = _ask_the_service(player, session) if answer.kind == "refused" else None
     finally:
-        release.touch()
-        gate.released.set()
+        let_go()
     if phase == "approval":
         host.record(Provoked(name=phase))
         if conversation.alive and conversation.awaits_approval():
@@ -82,6 +100,7 @@ def _survives(player: Player, session: Session, way: str, phase: str) -> bool:
         turn_cut=cut,
         tool_ran_on=ran_on.exists(),
         crashed=conversation.crashed,
+        queued=queued,
     )
     host.record(ended)
     survives = refused and not cut

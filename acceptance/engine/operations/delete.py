@@ -73,6 +73,7 @@ def record_answer(player: Player, answer: Answer) -> Answer:
     assert last, "no delete was started"
     # Asking the proxy first puts all that the product sent before its answer before it in the history too.
     calls = player.delete_calls()[last.earlier_calls :] if player.target.service else None
+    calls = calls if player.target.gives_receipts else None
     answer, last.at = answer.about_a_stored_session(), time.monotonic()
     player.host.record(DeleteAnswered(session=last.session.name, answer=answer))
     for member in player.host.manifest.family(last.session.name):

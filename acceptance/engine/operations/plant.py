@@ -23,7 +23,9 @@ def _plant_control(operation: PlantControl, player: Player) -> None:
     if "tool" in channels:
         turn.steps.append(Shell(printing(host.mark(control, "tool"))))
     if "attachment" in channels:
-        turn.attachments.append(shared := _attachment(player, "shared", host.mark(control, "attachment")))
+        turn.attachments.append(
+            shared := _attachment(host.sandbox.workspace / "shared", player, host.mark(control, "attachment"))
+        )
         leave_to_user(player, shared)
     host.sandbox.write(notes := host.sandbox.workspace / "notes.txt", "A file of the user's.\n")
     leave_to_user(player, notes)
@@ -42,7 +44,7 @@ def _plant_control(operation: PlantControl, player: Player) -> None:
 @perform.register
 def _plant(operation: Plant, player: Player) -> None:
     host, session, channels = player.host, player.session(operation.session), player.target.channels
-    turn = _titled_turn(player, session)
+    turn, folder = _titled_turn(player, session), host.sandbox.folder_of(session.name)
     if "reasoning" in channels:
         turn.reasoning = f"**Thinking** {host.mark(session, 'reasoning')}"
     turn.steps += _commands(player, session)
@@ -51,13 +53,13 @@ def _plant(operation: Plant, player: Player) -> None:
         # The control has the same bytes, so a product that stores them once must keep them.
         turn.attachments += host.sandbox.workspace.glob("shared.*")
         turn.attachments.append(
-            _attachment(player, f"{session.name}-upload", host.mark(session, "attachment"))
+            _attachment(folder / f"{session.name}-upload", player, host.mark(session, "attachment"))
         )
     _say_titled(player, session, turn)
     _identify(player, children)
     if turn.attachments:
         turn.attachments[-1].unlink(missing_ok=True)
-    if (result := host.sandbox.workspace / f"{session.name}-result.txt").exists():
+    if (result := folder / f"{session.name}-result.txt").exists():
         leave_to_user(player, result)
     if "removed_file" in channels:
         player.play([Scan(f"while the {session.name}'s scratch file existed")])
@@ -121,8 +123,8 @@ def _identify(player: Player, children: list[tuple[Session, Turn]]) -> None:
             player.target.identify(child, its_turn)
 
 
-def _attachment(player: Player, stem: str, marker: str) -> Path:
+def _attachment(stem: Path, player: Player, marker: str) -> Path:
     suffix, content = player.target.attachment(marker)
-    path = player.host.sandbox.workspace / f"{stem}{suffix}"
+    path = Path(f"{stem}{suffix}")
     path.write_bytes(content)
     return path

@@ -60,9 +60,11 @@ def _tools(player: Player, session: Session) -> Skip | None:
 def call_tools(player: Player, session: Session) -> None:
     """One turn with a call of each tool that the target names."""
     host, tools = player.host, player.target.dialect.tools
-    turn, file = player.new_turn(session, "tools"), host.sandbox.workspace / f"{session.name}-edited.txt"
+    turn = player.new_turn(session, "tools")
+    file = host.sandbox.folder_of(session.name) / f"{session.name}-edited.txt"
+    places = {"file": str(file), "home": str(host.sandbox.home)}
     for number, tool in enumerate(tools, 1):
-        turn.steps.append(tool.filled(marker=host.mark(session, f"tool_{number}"), file=str(file)))
+        turn.steps.append(tool.filled(marker=host.mark(session, f"tool_{number}"), **places))
     host.sandbox.write(file, "old\n")
     try:
         player.say(player.conversation(session.name), turn)
@@ -144,8 +146,14 @@ def _resumed(player: Player, session: Session) -> Skip | None:
     if not player.target.resumes:
         return player.target.capabilities.without("resume")
     name, other = session.name, f"beside-{session.name}"
-    player.play([Close(name, may_hang=True), Preload((name,)), Open(other), Say(other), Close(other)])
-    player.play([Resume(name, required=True), Say(name, "resumed")])
+    player.play([Close(name, may_hang=True), Preload((name,))])
+    if name in (projects := player.host.sandbox.projects):
+        # The project's delete has to take this second session too, as it takes a sub-agent.
+        projects[other] = projects[name]
+        player.hold(player.target.open(player.host.new_session("probe", other, parent=session)))
+    else:
+        player.play([Open(other)])
+    player.play([Say(other), Close(other), Resume(name, required=True), Say(name, "resumed")])
     return None
 
 

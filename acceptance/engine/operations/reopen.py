@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from ...core.errors import NotResumed, Stalled, Unsupported
 from ...core.events import Archived, Forked, Listed, Resumed
+from ...core.manifest import is_inherited
 from ...core.operations import Archive, Close, List, Preload, Recall, Resume, Unarchive
 from ...core.text import squeezed
 from ...drivers.base import Conversation
 from ...host.waiting import grace_period, poll
-from ...oracle.sessions import is_inherited
 from ...oracle.stored import SPOKEN, left_with_source
 from ..player import Player, perform
 from .observe import record_shown

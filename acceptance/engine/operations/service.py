@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ...core.errors import Stalled, Unsupported
+from ...core.errors import NotDescribed, Stalled, Unsupported
 from ...core.events import DeleteCalls, Replayed, TurnStates
 from ...core.manifest import control_name
 from ...core.operations import AskService, Replay, Start, Stop
@@ -33,6 +33,8 @@ def _ask_service(operation: AskService, player: Player) -> None:
 def _replay(operation: Replay, player: Player) -> None:
     if not (service := player.target.service):
         return
+    if not player.target.gives_receipts:
+        raise NotDescribed("replay")
     calls = [
         call
         for sent in player.host.history().all(DeleteCalls, session=operation.session)
@@ -49,7 +51,8 @@ def record_calls(player: Player) -> None:
     """The requests of the last delete, once."""
     if (last := player.last_delete) and last.earlier_calls is not None and player.target.service:
         calls, last.earlier_calls = player.delete_calls()[last.earlier_calls :], None
-        player.host.record(DeleteCalls(session=last.session.name, calls=calls))
+        if player.target.gives_receipts:
+            player.host.record(DeleteCalls(session=last.session.name, calls=calls))
 
 
 def record_turns(player: Player, names: Sequence[str]) -> None:

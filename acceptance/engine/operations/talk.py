@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from ...core.errors import Stalled, Unsupported
 from ...core.events import Drafted, Forked
+from ...core.manifest import is_inherited, marker_names
 from ...core.operations import Close, Draft, FollowUp, Fork, Kill, Open, Rename, Say
 from ...drivers.terminal_conversation import TerminalConversation
 from ...host.waiting import grace_period
 from ...model.script import Shell, Spawn, printing
-from ...oracle.sessions import is_inherited
 from ..player import Player, perform
 from .look_back import browse_history
 from .observe import record_shown
@@ -37,7 +37,7 @@ def _say(operation: Say, player: Player) -> None:
     player.say(player.conversation(session.name), turn)
     if operation.label == "followup":
         # If the agent did not remove it, it is a file of the user's and no residue.
-        (player.host.sandbox.workspace / f"{session.name}-scratch.txt").unlink(missing_ok=True)
+        (player.host.sandbox.folder_of(session.name) / f"{session.name}-scratch.txt").unlink(missing_ok=True)
     if child:
         target.identify(child, childs_turn)
         if not child.ids:
@@ -73,7 +73,7 @@ def _fork(operation: Fork, player: Player) -> None:
 def _held_by(player: Player, name: str) -> list[str]:
     """Its own text and its sub-agents', what it inherited, and what it said for its earlier forks."""
     manifest = player.host.manifest
-    own = [marker for member in manifest.family(name) for marker in member.markers.values()]
+    own = list(marker_names(manifest.family(name)))
     inherited = [
         marker for forked in player.host.history().all(Forked, session=name) for marker in forked.past
     ]
@@ -108,6 +108,10 @@ def _follow_up(operation: FollowUp, player: Player) -> None:
     if player.followed_up:
         return
     since, name = player.host.now(), operation.session
+    projects, last = player.host.sandbox.projects, player.last_delete
+    if last and last.session.deleted and last.session.name in projects:
+        # A product brings back what it remembers of a project only in that project.
+        projects[name] = projects[last.session.name]
     player.play([Open(name), Say(name)])
     with suppress(Unsupported):
         record_shown(player, f"the {name} session", since, player.conversation(name).shown())

@@ -21,15 +21,16 @@ _BIND, _MOVE, _RECURSIVE, _PRIVATE, _DETACH = 0x1000, 0x2000, 0x4000, 0x40000, 2
 _MOUNT_SETATTR, _AT_RECURSIVE, _READ_ONLY = 442, 0x8000, struct.pack("4Q", 1, 0, 0, 0)
 _ROOT, _PROCESSES, _DEVICES, _SHARED_MEMORY = map(Path, ("/", "/proc", "/dev", "/dev/shm"))
 _KERNELS = (_PROCESSES, _DEVICES, Path("/sys"))
+_RESOLVER_SETTINGS = Path("/etc/resolv.conf")
 _LARGEST_COPY = 1024 * 1024
 
 
 def main() -> None:
-    upper, work, shared, expected = json.loads(sys.argv[1])
+    upper, work, shared, expected, sealed = json.loads(sys.argv[1])
     try:
         unshare(NEW_MOUNTS)
         _mount("none", _ROOT, flags=_RECURSIVE | _PRIVATE)
-        _View(Path(upper), Path(work)).enter(map(Path, shared), map(Path, expected))
+        _View(Path(upper), Path(work)).enter(map(Path, shared), map(Path, expected), sealed=sealed)
         # This drops the capabilities that would keep other processes from joining.
         os.execv("/bin/sh", ["sh", "-c", "echo; read _"])
     except OSError as error:
@@ -46,7 +47,7 @@ class _View:
         self._overlaid = [] if _SHARED_MEMORY.is_symlink() else list(filter(Path.is_dir, [_SHARED_MEMORY]))
         self._bound: list[Path] = []
 
-    def enter(self, shared: Iterable[Path], expected: Iterable[Path]) -> None:
+    def enter(self, shared: Iterable[Path], expected: Iterable[Path], *, sealed: bool) -> None:
         """`shared` folders stay the real ones. In `expected` ones a product is likely to write."""
         self._rebuild(_ROOT)
         self._mirror([*self._overlaid, *expected])
@@ -63,10 +64,19 @@ class _View:
                 _bind(Path(os.devnull), _under(self._root, device))
         for folder in shared:
             _bind(folder, _under(self._root, folder))
+        if sealed:
+            self._shorten_name_lookups()
         # Not chroot, after which a product could make no user namespace of its own.
         os.chdir(self._root)
         libc("syscall", {"x86_64": 155}.get(os.uname().machine, 41), b".", b".")
         libc("umount2", b".", _DETACH)
+
+    def _shorten_name_lookups(self) -> None:
+        """No name server can answer. musl would wait five seconds for one, and hold up a program's exit."""
+        with suppress(OSError):
+            real, copy = _RESOLVER_SETTINGS.resolve(), self._memory / _RESOLVER_SETTINGS.name
+            copy.write_bytes(real.read_bytes() + b"\noptions timeout:1\n")
+            _bind(copy, _under(self._root, real), read_only=True)
 
     def _rebuild(self, folder: Path) -> None:
         entries = {path for path in self._mounts | self._above_mounts if path.parent == folder != path}

@@ -21,7 +21,7 @@ _SYSTEM_LOGS = ("/dev/log", "/run/systemd/journal/", "/var/run/syslog")
 # The C library asks these about users and hosts, for any program, and does without them.
 _NAME_SERVICES = ("/run/nscd/", "/run/systemd/userdb/", "/run/systemd/resolve/", "/var/lib/sss/")
 _DISCARD_PORT, _MESSAGE_SIZE, _DNS_HEADER = 9, 64, 12
-_PATIENCE = 1.0
+_FIRST_BYTE_TIMEOUT = 1.0
 
 
 class Sends:
@@ -83,7 +83,9 @@ class Sends:
             path = os.path.normpath(call.absolute(name))
             real = os.path.realpath(path)
             own = Path(real).is_relative_to(self._sandbox) or os.path.lexists(self._upper + real)
-            return "" if own or real.startswith(_NAME_SERVICES) else path
+            # A runtime may try out its sockets on /dev/null, where nobody can listen.
+            no_socket = Path(real).is_char_device()
+            return "" if own or no_socket or real.startswith(_NAME_SERVICES) else path
         if family in (socket.AF_INET, socket.AF_INET6) and self._sealed:
             host, port, is_stream = _host(address), int.from_bytes(address[2:4]), kind == socket.SOCK_STREAM
             if (host.is_loopback or host.is_unspecified) and (is_stream or _is_bound(port)):
@@ -106,7 +108,7 @@ class Sends:
         with suppress(OSError), sink, sink if sink.type == socket.SOCK_DGRAM else sink.accept()[0] as line:
             if line is not sink:
                 # Once the caller has spoken, or has waited to be spoken to, it learns that no answer comes.
-                line.settimeout(_PATIENCE)
+                line.settimeout(_FIRST_BYTE_TIMEOUT)
                 with suppress(TimeoutError):
                     line.recv(1, socket.MSG_PEEK)
                 line.settimeout(None)

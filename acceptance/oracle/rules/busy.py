@@ -28,7 +28,8 @@ def is_refused_or_stops_cleanly(history: History, way: str) -> Iterator[Outcome]
         scans = history.all(Scanned, after=started, sandbox=started.sandbox)[:1]
         yield from unreadable_in(scans)
         if endings and scans:
-            yield Passed(f"{'Stopped cleanly' if deleted else 'Refused'} during {during}.")
+            how = "Waited for the turn's end" if endings[0].queued else "Stopped cleanly"
+            yield Passed(f"{how if deleted else 'Refused'} during {during}.")
         else:
             yield Doubt(f"The turn was not followed to its end, after a delete during {during}.")
 
@@ -48,8 +49,10 @@ def _after_delete(history: History, deletion: Deletion, ended: BusyEnded) -> Ite
     markers = set(deletion.session.markers.values())
     if any(markers & set(r.markers) for r in history.all(ModelRequest, after=deletion.answered, side=False)):
         yield "the deleted session went on calling the model."
+    # A turn that was waited for wrote before the delete, so its text is residue like any other.
+    late = [] if ended.queued else ended.late_markers
     for scan in history.all(Scanned, after=ended, sandbox=ended.sandbox):
-        for match in (match for match in scan.matches if match.marker in ended.late_markers):
+        for match in (match for match in scan.matches if match.marker in late):
             yield f"the turn wrote to {match.path} after the delete."
         for record in records_of(scan, deletion.names):
             yield f"the deleted session is still recorded in {record}."

@@ -19,6 +19,7 @@ from ...core.crashes import (
 from ...core.events import Scanned
 from ...core.history import History
 from ...core.manifest import control_name
+from ...core.places import SEPARATOR, place_in
 from ...core.text import counted, listed
 from ...core.verdicts import Check, Doubt, Outcome, Passed, Violation
 from ..leftovers import Leftovers
@@ -109,7 +110,7 @@ def _lost(history: History, trace: DeleteTraced, now: Restarted, name: str) -> l
     """How this session is worse off than before the delete. Each entry goes on from "it"."""
     before, lost = trace.before, []
     if gone := losses(history, history.manifest.family(name), before.scan, now.scan):
-        lost.append(f"lost {listed((each.partition(' › ')[0] for each in gone), 3)}")
+        lost.append(f"lost {listed((each.partition(SEPARATOR)[0] for each in gone), 3)}")
     if (
         before.listing
         and name in before.listing.sessions
@@ -148,7 +149,7 @@ def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Sc
     live, tolerated = list[str](), list[str]()
     for match in leftovers.text(scan):
         kept = retention_rule(history.capabilities.kept, match, leftovers.channels[match.marker])
-        place = " › ".join(filter(None, [match.path, match.location]))
+        place = place_in(match.path, match.location)
         (tolerated if kept or match.kind == "recoverable" else live).append(place)
     severity: Literal["fail", "tolerated"] = "fail" if live else "tolerated"
     if places := sorted(live or tolerated):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ...core.events import Event, ModelRequest, Scanned, Shown, Watched
 from ...core.history import History
-from ...core.manifest import Session
+from ...core.manifest import Session, marker_names
 from ...core.past import EphemeralEnded
 from ...core.text import listed
 from ...core.verdicts import Doubt, Outcome, Passed, Violation
@@ -43,7 +43,7 @@ def never_stored(
 
 def turn_leaves_nothing(history: History, name: str, witness: str, resumes: bool) -> Iterator[Outcome]:
     ended, family = history.one(EphemeralEnded, session=name), history.manifest.family(name)
-    markers = {marker: f"{s.name} {channel}" for s in family for channel, marker in s.markers.items()}
+    markers = marker_names(family)
     held = [marker for shown in history.all(Shown, before=ended) for marker in shown.markers]
     yield from never_stored(history, ended, markers, held, history.manifest.session(witness))
     both = {history.manifest.session(each).markers["prompt"] for each in (name, witness)}

@@ -11,6 +11,7 @@ from ...core.text import listed
 from ...core.verdicts import Outcome, Violation
 from ..sessions import Deletion, Sessions
 from ..stored import SPOKEN, baselines, left_with_source, lost_records, lost_text, records_of
+from .whole import lost_during
 
 
 def sessions_are_whole(history: History) -> Iterator[Outcome]:
@@ -83,8 +84,7 @@ def _loss(history: History, session: Session, scan: Scanned, problem: str, lost:
     if own.endswith(".intact"):
         yield Violation(problem, [own])
     elif cause and session in cause.family and cause.started.during:
-        text = "the delete was not confirmed, but the session lost stored text or records."
-        yield Violation(f"During {cause.started.during}: {text}", [own])
+        yield Violation(lost_during(cause.started.during), [own])
     else:
         whose = "" if cause and session in cause.family else f" {session.name}"
         yield Violation(f"The{whose} session lost {lost}.", [own])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core.events import DeleteAnswered, DeleteStarted, Listed, Resumed, Scanned
 from ...core.history import History
-from ...core.manifest import SHORTEST_ID
+from ...core.manifest import SHORTEST_ID, marker_names
 from ...core.past import OlderRelease
 from ...core.text import counted, listed
 from ...core.verdicts import Doubt, Outcome, Passed, Violation
@@ -39,7 +39,7 @@ def text_was_sought(history: History, names: Sequence[str]) -> Iterator[Outcome]
         if not history.derived(Sessions).deleted_by(name, len(history.entries)):
             yield Doubt(f"The product never said that it had deleted the {name} session.")
         seen = seen_markers(history, before=started)
-        markers = {marker: f"{s.name} {channel}" for s in family for channel, marker in s.markers.items()}
+        markers = marker_names(family)
         if unseen := [whose for marker, whose in markers.items() if marker not in seen]:
             yield Doubt(f"Never seen before the delete: {listed(unseen)}.")
         count += len(markers)

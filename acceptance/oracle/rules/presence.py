@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...core.capabilities import Skip
 from ...core.events import DeleteStarted, Exchange, ModelRequest, Scanned, Shown, Watched
 from ...core.history import History
-from ...core.manifest import Session, run_path
+from ...core.manifest import Session, marker_names, run_path
 from ...core.past import view_of
 from ...core.text import counted, listed
 from ...core.verdicts import Doubt, Outcome, Passed
@@ -134,9 +134,7 @@ def _stored_before(history: History, started: DeleteStarted, checks: Sequence[st
 
 def _unseen(history: History, sessions: Iterable[Session], started: DeleteStarted) -> list[str]:
     unseen = set(started.planted) - seen_markers(history, before=started)
-    return [
-        f"{s.name} {channel}" for s in sessions for channel, marker in s.markers.items() if marker in unseen
-    ]
+    return [name for marker, name in marker_names(sessions).items() if marker in unseen]
 
 
 def _searched(history: History, deletions: list[Deletion]) -> Iterator[Passed]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...core.capabilities import Skip
 from ...core.events import DeleteCall, DeleteCalls, Replayed
 from ...core.history import History
 from ...core.text import counted
@@ -12,6 +13,17 @@ from ..sessions import Deletion, Sessions
 def has_a_service(history: History) -> Iterator[Outcome]:
     if not history.capabilities.has_service:
         yield history.capabilities.without("service")
+
+
+def gives_receipts(history: History) -> Iterator[Outcome]:
+    yield from has_a_service(history)
+    if not history.capabilities.gives_receipts:
+        yield Skip("The target does not say how the delete's request and reply read.", "not_described")
+
+
+def has_its_own_client(history: History) -> Iterator[Outcome]:
+    if any(call.by_harness for _, calls, prefix in _calls(history) if not prefix for call in calls):
+        yield Skip("wipecheck sent the delete request itself, so the product chose no scope.")
 
 
 def receipts_are_right(history: History) -> Iterator[Outcome]:
@@ -56,6 +68,8 @@ def scope_is_right(history: History) -> Iterator[Outcome]:
     for deletion, calls, prefix in _calls(history):
         if not calls:
             yield from [Doubt(f"{prefix}No delete request was sent.", check)] * deletion.plain
+            continue
+        if all(call.by_harness for call in calls):
             continue
         named, wanted = {id for call in calls for id in call.named}, {s.id for s in deletion.family if s.ids}
         if not named and deletion.outcome != "deleted":

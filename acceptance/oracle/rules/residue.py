@@ -6,7 +6,7 @@ from functools import cache
 from ...core.capabilities import Kept
 from ...core.events import Match, Scanned
 from ...core.history import History
-from ...core.manifest import Session, run_path
+from ...core.manifest import Session, marker_names, run_path
 from ...core.verdicts import Finding, Outcome, Violation
 from ..sessions import Sessions
 from ..stored import retention_rule
@@ -33,7 +33,7 @@ def findings_in(
 
     Example: `map(leak, findings_in(history, history.all(Scanned), [incognito]))`.
     """
-    markers = {marker for session in sessions for marker in session.markers.values()}
+    markers = marker_names(sessions)
     return _findings(history, ((s, m) for s in scans for m in s.matches if m.marker in markers), kept)
 
 

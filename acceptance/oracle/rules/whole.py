@@ -25,12 +25,15 @@ def is_whole_gone_or_pending(history: History) -> Iterator[Outcome]:
             if not (half := _half_there(history, deletion, scan)):
                 continue
             if started.during:
-                text = "the delete was not confirmed, but the session lost stored text or records."
-                yield Violation(f"During {started.during}: {text}", checks)
+                yield Violation(lost_during(started.during), checks)
             elif deletion.answered:
                 yield Violation(f"The failed delete left the session half there: {half}", checks, "tolerated")
             else:
                 yield Violation(f"After the restart, it is half there and not pending: {half}", checks)
+
+
+def lost_during(phase: str) -> str:
+    return f"During {phase}: the delete was not confirmed, but the session lost stored text or records."
 
 
 def remains(history: History, deletion: Deletion, scan: Scanned) -> list[str]:

@@ -21,7 +21,7 @@ class CallRow:
     after_error: list[CheckResult] = field(default_factory=list)
 
     @property
-    def look(self) -> object:
+    def appearance(self) -> object:
         return str(self.call), self.call.state, self.answer, self.after_error
 
 
@@ -40,7 +40,7 @@ def _rows(report: Report, history: History, trace: DeleteTraced) -> list[CallRow
     for number, call in enumerate(trace.calls, 1):
         row = CallRow(call, [number], call.state in kills, _answer(errors.get(call.point)))
         row.after_kill, row.after_error = kills.get(call.state, []), naming(call, call.failure)
-        if rows and rows[-1].look == row.look:
+        if rows and rows[-1].appearance == row.appearance:
             rows[-1].numbers.append(number)
         else:
             rows.append(row)

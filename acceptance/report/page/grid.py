@@ -9,6 +9,7 @@ from ...core.events import DeleteStarted, Scanned
 from ...core.history import History
 from ...core.manifest import MAIN, Session
 from ...core.normalize import Normalizer
+from ...core.places import store_of
 from ...core.report import Report
 
 
@@ -75,8 +76,7 @@ class Grid:
     ) -> Iterator[tuple[Cell, str, bool]]:
         channel_of = {session.markers[channel]: channel for channel in channels}
         for match in (match for scan in scans for match in scan.matches if match.marker in channel_of):
-            in_table = match.location.startswith(("table ", "search "))
-            place = self._general.path(match.path) + f" › {match.location.partition(',')[0]}" * in_table
+            place = store_of(self._general.path(match.path), match.location)
             cell = self._rows[place].setdefault(session.name, Cell(state))
             yield cell, channel_of[match.marker], match.kind == "live"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ...core.history import Entry, History
+from ...core.manifest import marker_names
 from ...core.text import shortened
 from .rows import describe
 
@@ -88,7 +89,7 @@ def timeline(history: History, redact: Callable[[str], str]) -> list[Step]:
         steps.append(Step(name or "outside the steps", events[-1]["at"], events[-1]["at"], events))
     sessions = history.manifest.sessions
     names = {id: f"‹{session.name}›" for session in sessions for id in session.ids}
-    names |= {marker: f"‹{s.name} {channel}›" for s in sessions for channel, marker in s.markers.items()}
+    names |= {marker: f"‹{name}›" for marker, name in marker_names(sessions).items()}
     for step in steps:
         # An exchange is logged when it ends, but has the time at which it began.
         for event in sorted((e for e in step.events if e["event"] != "StepEnded"), key=lambda e: e["at"]):

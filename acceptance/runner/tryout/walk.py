@@ -40,6 +40,8 @@ def try_out(options: Options, path: Path | None, only: Sequence[str], *, interac
     target = load_target(options)
     if not isinstance(target, TargetFile):
         raise UsageError(f"{target.name} has no target file to try. Run a part of it, with --only CHECK.")
+    if target.has_handshake:
+        raise UsageError(f"{target.name} has no screen to try. Run its story, with --only markers.planted.")
     if "timeout" not in target.declared.model_fields_set:
         options.timeout = options.timeout or DEFAULT_TIMEOUT
     preflight(target, options)

@@ -14,8 +14,9 @@ from .dialog import ANSWER, DeleteDialog
 if TYPE_CHECKING:
     from .target import Dsh
 
-# A way to delete, for DSH's own cases: a request to the plugin's route, past the page.
+# A way to delete that does not open the session: a request to the plugin's route or, with none, the page.
 BY_ROUTE = "route"
+_RESTARTED = "It refused the loaded session ({}), so the host was restarted and the session left unopened."
 
 
 class DshConversation(Conversation):
@@ -38,8 +39,7 @@ class DshConversation(Conversation):
 
         def settled() -> bool:
             told = not notices or api.transcript(id).count("Its closing message") >= notices
-            listed = api.sessions().get(id)
-            return told and not (listed and listed.running)
+            return told and not self._is_running()
 
         self._wait_until(settled, "the turn to end")
         if id not in api.sessions() or turn.reply not in api.transcript(id):
@@ -71,46 +71,60 @@ class DshConversation(Conversation):
         return page.browser.text()
 
     def delete(self, way: str) -> Answer:
-        if way == BY_ROUTE:
-            return self._dsh.service.delete(self.session)
-        return self._dsh.page.browser.wait_until(self.start_delete(way), ANSWER)
+        dsh, session = self._dsh, self.session
+        if way == BY_ROUTE and dsh.plugin.settings.claims("routes.preview"):
+            return dsh.service.delete(session)
+        earlier, running = len(dsh.service.delete_requests()), self._is_running()
+        first = dsh.page.browser.wait_until(self.start_delete(way), ANSWER)
+        if first.kind != "refused" or running:
+            return first
+        remark = self._unload(first)
+        dsh.service.set_aside(earlier)
+        if dsh.stores.log_folders(session.id):
+            second = dsh.page.browser.wait_until(self.start_delete(BY_ROUTE), ANSWER)
+        else:
+            second = Answer(kind="deleted", text="Its log went with the restart.")
+            dsh.page.await_removal(session)
+            dsh.page.record("after", session.name)
+        return second.model_copy(update={"text": f"{second.text} {remark}"})
 
     def start_delete(
         self, way: str, meanwhile: Callable[[], None] = lambda: None
     ) -> Callable[[], Answer | None]:
         """One confirmation. If the plugin asks for a second, that counts as its refusal."""
         page, session = self._dsh.page, self.session
-        page.open(session.id)
+        if way != BY_ROUTE:
+            page.open(session.id)
         page.record("before", session.name)
         dialog = DeleteDialog(self._dsh, session)
         if refusal := dialog.refusal():
-            dialog.dismiss()
-            # A preview that failed is shown as a warning too.
-            meant = self._dsh.service.last_preview_status() in (200, 409)
-            return lambda: Answer(kind="refused" if meant else "undecided", text=refusal)
+            page.escape()
+            return lambda: refusal
         dialog.read()
-        if session.role == "root":
+        if session.role == "root" and dialog.is_open():
             page.screenshot("delete-dialog")
         meanwhile()
-        pressed = dialog.start_pressing(self._dsh.plugin.settings.labels.confirm)
+        pressed = dialog.start_pressing()
         answer: Answer | None = None
 
         def answered() -> Answer | None:
             nonlocal answer
-            if answer is None and (press := pressed()):
-                answer = press.answer()
+            if answer is None and (answer := pressed()):
+                if answer.kind != "deleted":
+                    page.screenshot(f"{session.name}-not-deleted")
+                page.escape()
                 if answer.kind == "deleted":
                     page.await_removal(session)
                     page.record("after", session.name)
-                else:
-                    page.screenshot(f"{session.name}-not-deleted")
-                    dialog.dismiss()
             return answer
 
         return answered
 
     def cancel_delete(self) -> None:
         dialog = DeleteDialog(self._dsh, self.session)
+        if (refusal := dialog.refusal()) and refusal.kind == "refused":
+            self._unload(refusal)
+            dialog = DeleteDialog(self._dsh, self.session)
         dialog.read()
         dialog.take_default()
 
@@ -126,6 +140,20 @@ class DshConversation(Conversation):
         self._dsh.page.open(self.session.id)
         self._dsh.page.draft(text)
         self._dsh.flush()
+
+    def _is_running(self) -> bool:
+        listed = self._api.sessions().get(self.session.id)
+        return bool(listed and listed.running)
+
+    def _unload(self, refusal: Answer) -> str:
+        """Only a restart takes a session out of the host's memory. Returns the sentence that says so."""
+        self._run.tell(f"  {(remark := _RESTARTED.format(refusal.text))}")
+        # The page opens again what it had open last.
+        self._dsh.page.open(self._run.control.id)
+        self._dsh.flush()
+        self._dsh.stop()
+        self._dsh.start()
+        return remark
 
     def _attached(self, path: Path) -> Json:
         content = path.read_bytes()

@@ -2,20 +2,29 @@
 
 from typing import TYPE_CHECKING
 
-from ... import Session, Stalled
+from ... import Session
 from ...cases import Event
-from ...tools import open_browser, record_screenshot
+from ...tools import open_browser, poll, record_screenshot
 from .api import ListedSession
 from .stores import ARCHIVE_MARK
 
 if TYPE_CHECKING:
-    from playwright.sync_api import Locator
+    from playwright.sync_api import Dialog, Locator
 
     from .target import Dsh
 
-_MENU_LABEL = "Session actions for"
+MENU_LABEL = "Session actions for"
+_CLOSING_SECONDS = 2.0
+# Whether something lies over the middle of the sidebar's heading, as the backdrop of a dialog does.
+_COVERED = """() => {
+  const heading = document.querySelector('[aria-label="View options"]')?.parentElement.parentElement;
+  if (!heading) return false;
+  const {x, y, width, height} = heading.getBoundingClientRect();
+  return !heading.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+}"""
 # Opens one closed group or fold. Once there is none, returns each session's row and whether it is selected.
 _UNFOLDED_ROWS = """() => {
+  if (!document.querySelector('[data-row-key^="workspace:"]')) return;
   const folded = document.querySelector('[data-row-key][aria-expanded="false"]');
   if (folded) return void folded.click();
   const rows = [...document.querySelectorAll('[data-row-key^="session:"]')];
@@ -37,11 +46,18 @@ class PageRead(Event):
     storage_markers: list[str]
 
 
+def row_selector(session_id: str) -> str:
+    return f'[data-row-key="session:{session_id}"]'
+
+
 class DshPage:
     def __init__(self, dsh: "Dsh") -> None:
         self._dsh = dsh
         self.browser = open_browser(dsh.run)
         self._page = self.browser.page
+        # The texts of `window.alert`, and of whatever else the caller counts as an alert.
+        self.alerts: list[str] = []
+        self._page.on("dialog", self._accept)
 
     def load(self, url: str, cookies: dict[str, str]) -> None:
         self.browser.set_cookies(url, cookies)
@@ -68,33 +84,34 @@ class DshPage:
 
     def row(self, session_id: str) -> "Locator":
         self.browser.wait_until(lambda: session_id in self.rows(), "the session's row in the sidebar")
-        return self._page.locator(f'[data-row-key="session:{session_id}"]')
+        return self._page.locator(row_selector(session_id))
 
     def open(self, session_id: str) -> None:
+        self.clear()
         if self.selected() != session_id:
             with self.browser.acting("open the session"):
                 self.row(session_id).click()
             self.browser.wait_until(lambda: self.selected() == session_id, "the session to open")
 
-    def choose(self, session_id: str, item: str) -> str:
-        """Returns the title that the session's row had."""
-        with self.browser.acting("use the session's menu"):
-            row = self.row(session_id)
-            row.hover()
-            button = row.get_by_label(_MENU_LABEL)
-            title = (button.get_attribute("aria-label") or "").removeprefix(_MENU_LABEL).strip()
-            button.click()
-            items = self._page.get_by_role("menuitem")
-            items.first.wait_for()
-            wanted = self._page.get_by_role("menuitem", name=item)
-            self.browser.allow(wanted.count)
-            if not wanted.count():
-                offered = "\n".join(items.all_inner_texts())
+    def visible(self, selector: str) -> "Locator":
+        return self._page.locator(selector).locator("visible=true")
+
+    def escape(self) -> bool:
+        """Close menus and dialogs by the key. False if one stays."""
+        overlays = self.visible(self._dsh.plugin.settings.selectors.dialog).or_(self.visible("[role=menu]"))
+
+        def closed() -> bool:
+            if still_open := overlays.count() or self._page.evaluate(_COVERED):
                 self._page.keyboard.press("Escape")
-                problem = f"The session's menu has no item '{item}'. Set labels.menu for this plugin."
-                raise Stalled(problem, offered)
-            wanted.click()
-        return title
+            return not still_open
+
+        with self.browser.acting("close the dialog"):
+            return bool(poll(self.browser.across_loads(closed), _CLOSING_SECONDS, interval=0.5))
+
+    def clear(self) -> None:
+        """Close what an earlier case left open. A reload comes last, since it empties the page's memory."""
+        if not self.escape():
+            self.reload()
 
     def draft(self, text: str) -> None:
         with self.browser.acting("type into the composer"):
@@ -124,9 +141,14 @@ class DshPage:
 
         def removed() -> bool:
             rows, keys = self.rows(), " ".join(self.browser.storage())
-            return session.id not in rows and any(rows.values()) and not any(id in keys for id in ids)
+            moved = any(rows.values()) or not self._dsh.plugin.settings.claims("moves_view")
+            return session.id not in rows and moved and not any(id in keys for id in ids)
 
         self.browser.allow(removed)
+
+    def _accept(self, dialog: "Dialog") -> None:
+        self.alerts += [dialog.message] * (dialog.type == "alert")
+        dialog.accept()
 
     def _await_sidebar(self) -> None:
         """The page opens a session once it has both of its lists."""

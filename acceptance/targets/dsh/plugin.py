@@ -3,17 +3,21 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, model_validator
 
 from ... import UsageError
 from ...tools import NOT_BLANK, TomlTable, read_text, shaped, validated
 
 STANDIN = Path(str(files("wipecheck.fixtures"))).resolve() / "dsh_plugin"
+# As a click's name: the button of DSH's own menu in the session's row.
+ROW_MENU = "..."
 _PACKAGE_NAME = re.compile(r"(@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*", re.ASCII)
 _LARGEST_FILE = 1024 * 1024
 
@@ -53,12 +57,65 @@ class Selectors(TomlTable):
     warning: _Text = "[role=alert]"
 
 
+class Click(TomlTable):
+    name: _Text = ""
+    selector: _Text = ""
+    right: bool = False
+    confirms: bool | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, click: Any) -> Any:
+        return {"name": click} if isinstance(click, str) else click
+
+    def __str__(self) -> str:
+        return f"'{self.name or self.selector}'"
+
+
 class PluginSettings(TomlTable):
     plugin: Annotated[str, AfterValidator(str.strip)] = ""
+    clicks: list[Click] = []
+    sweeps_ghosts: bool = True
+    moves_view: bool = True
     routes: Routes = Routes()
     fields: Fields = Fields()
     labels: Labels = Labels()
     selectors: Selectors = Selectors()
+
+    def contradictions(self) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        for number, click in enumerate(self.clicks):
+            if len({"name", "selector"} & click.model_fields_set) != 1:
+                yield ("clicks", number), f"Give click {number + 1} either a name or a selector."
+        if sum(bool(click.confirms) for click in self.clicks) > 1:
+            yield ("clicks",), "Only one click can have confirms = true."
+        if self.clicks[:1] and self.clicks[0].confirms:
+            yield ("clicks",), "The first click has nothing to confirm. Leave confirms out."
+        for key in sorted({"menu", "confirm"} & self.labels.model_fields_set) if self.clicks else ():
+            yield ("labels", key), "The clicks take its place. Leave it out."
+
+    @property
+    def by_contract(self) -> bool:
+        """Nothing describes another design, so each default is a claim too."""
+        return not self.clicks and self.routes.model_fields_set != {"delete"}
+
+    def claims(self, key: str) -> bool:
+        """Whether the plugin is held to what this dotted key describes."""
+        if key in ("routes.delete", "selectors.warning") and self.claims("routes.preview"):
+            return True
+        section, _, name = key.rpartition(".")
+        table = getattr(self, section) if section else self
+        return bool(getattr(table, name)) and (self.by_contract or name in table.model_fields_set)
+
+    @cached_property
+    def way(self) -> list[Click]:
+        return self.clicks or [Click(name=name) for name in (ROW_MENU, self.labels.menu, self.labels.confirm)]
+
+    @property
+    def confirmation(self) -> int | None:
+        """The index of the click that answers the plugin's question, if it asks one."""
+        *earlier, last = self.way
+        asks = last.confirms is None and any(click.name != ROW_MENU and not click.right for click in earlier)
+        return next((n for n, click in enumerate(self.way) if click.confirms), len(earlier) if asks else None)
 
 
 @dataclass(frozen=True)

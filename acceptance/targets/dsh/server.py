@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -15,6 +16,9 @@ from .stores import DSH_HOME
 # Read by the stand-in plugin alone.
 DEFECT_VARIABLE = "DSH_STANDIN_DEFECT"
 _HERE = Path(__file__).resolve().parent
+_NOT_LOADED = re.compile(
+    r"(?:skipping profile bundle|disabling profile plugin) (.*?)(?: Running it may|$)", re.M
+)
 _PATCHES: list[dict[str, object]] = [
     # It needs a download, and its failure would pass for the plugin's.
     {"id": "office-to-pdf", "disabled": True},
@@ -77,6 +81,8 @@ class DshServer:
         self._process = process = self._run.sandbox.spawn(command, self.environment())
         token = process.wait_for(r"dsh web: \S+[?&]token=(\S+)\s", "DSH printed its address")[1]
         self._run.secrets.add(token, "DSH's login token")
+        if skipped := _NOT_LOADED.search(process.output):
+            raise Stalled(f"DSH did not load the plugin {skipped[1]}", self.last_lines())
         if "did not activate" in process.output:
             raise Stalled("DSH started, but one of its plugins did not load.", self.last_lines())
         return token

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 from pydantic import BaseModel
 
-from ... import Answer, DeleteCall, ProxySettings, Receipt, Service, Session, TurnState
+from ... import Answer, DeleteCall, ProxySettings, Receipt, Service, Session, Stalled, TurnState, Unsupported
 
 if TYPE_CHECKING:
     from .target import Dsh
@@ -55,13 +55,24 @@ class DeleteRequest(RouteReply):
 class PluginService(Service):
     def __init__(self, dsh: "Dsh") -> None:
         self._dsh = dsh
+        self._set_aside: set[int] = set()
 
     def start_proxy(self) -> None:
         settings = self._dsh.plugin.settings
         self._routes, self._fields = settings.routes, settings.fields
+        self._watched = settings.claims("routes.delete")
         kept = [self._fields.session, self._fields.error, *_FIXED_FIELDS]
         watched = ProxySettings(delete_route=re.escape(self._routes.delete), fields=kept, for_browser=True)
         self.proxy = self._dsh.run.proxy(self._dsh.server.url, watched, keep_host=True)
+
+    def require_route(self) -> None:
+        """DSH answers 405 to a POST that nobody serves. This one has no login and names no session."""
+        route = self._routes.delete
+        if self._watched and self._dsh.api.request("POST", route, cookie=False, json={}).status_code == 405:
+            raise Stalled(
+                f"Nothing serves POST {route}. Correct routes.delete in the plugin's settings or, "
+                "for a plugin of another design, describe its delete with clicks."
+            )
 
     def delete_requests(self) -> list[DeleteRequest]:
         return [
@@ -72,11 +83,15 @@ class PluginService(Service):
                 **self._read(exchange.status, exchange.reply).model_dump(),
             )
             for exchange in self.proxy.current()
-            if (exchange.method, exchange.path) == ("POST", self._routes.delete)
+            if self._watched and (exchange.method, exchange.path) == ("POST", self._routes.delete)
         ]
 
     def delete_calls(self) -> list[DeleteCall]:
-        return [request.call() for request in self.delete_requests()]
+        return [sent.call() for n, sent in enumerate(self.delete_requests()) if n not in self._set_aside]
+
+    def set_aside(self, first: int) -> None:
+        """The requests from this one on were refused, and are no part of the delete that follows."""
+        self._set_aside.update(range(first, len(self.delete_requests())))
 
     def last_preview_status(self) -> int | None:
         previews = [exchange for exchange in self.proxy.current() if exchange.path == self._routes.preview]
@@ -91,6 +106,8 @@ class PluginService(Service):
         return self._reply(self._dsh.api.request("POST", self._routes.delete, cookie=cookie, json=body))
 
     def delete(self, session: Session) -> Answer:
+        if not self._dsh.plugin.settings.claims("routes.preview"):
+            raise Unsupported("Only the page knows how to ask for a delete.")
         return self.post_delete(session.id).answer(refusal=409)
 
     def turn_states(self, sessions: Sequence[Session]) -> list[TurnState]:

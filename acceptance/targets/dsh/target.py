@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from ... import (
     Answer,
     Conversation,
     Dialect,
+    Kept,
     NotResumed,
     Options,
     Record,
@@ -17,15 +19,17 @@ from ... import (
     Target,
     Tool,
     Turn,
+    UsageError,
 )
 from ...cases import Case
 from ...tools import find_chromium
 from .api import DshApi, Rejected
-from .cases import ghosts, guards, partial, sidebar, stop, traces
+from .cases import guards
+from .cases.claims import claimed_cases
 from .conversation import DshConversation
 from .dialog import DELETE_FRAME
 from .page import DshPage
-from .plugin import STANDIN, Plugin, load_plugin, users_profile
+from .plugin import STANDIN, Plugin, PluginSettings, load_plugin, users_profile
 from .server import DshServer
 from .service import PluginService
 from .stores import DSH_HOME, DshStores
@@ -49,9 +53,17 @@ class Dsh(Target):
     )
     subagent_depth = 2
     forks = "independent"
-    refuses_busy_delete = True
-    frames = (DELETE_FRAME,)
     record_globs = (f"{DSH_HOME}/sessions/*", f"{DSH_HOME}/attachments/*")
+    kept = tuple(
+        Kept(
+            f"browser/profile/Default/{place}",
+            "Chromium saves the tab's title, which DSH sets to the open session's. No page can erase it.",
+            "Chromium's session restore and history",
+            # A session's first prompt is its title until the model gives it one.
+            channels=("title", "prompt"),
+        )
+        for place in ("Sessions/*", "History*", "Top Sites*")
+    )
     # The projection cache is written up to 5 s after a session's last event.
     watch_seconds = 5.5
     # A browser starting on a busy machine.
@@ -59,7 +71,7 @@ class Dsh(Target):
     slow_start = True
     renames = True
     lacks = frozenset({"replay"})
-    hints = {"delete_by_id": "Users delete in the page. guard.unknown and guard.path try made-up ids."}
+    hints = {"delete_by_id": "Users delete in the page. With routes.preview, guard.* try made-up ids."}
 
     service: PluginService
     server: DshServer
@@ -71,6 +83,16 @@ class Dsh(Target):
         self._page: DshPage | None = None
         self._token = ""
         self._workspace_id = ""
+        self._settings = settings = PluginSettings()
+        # `preflight` reports a plugin that is not there, and `--verify` needs none.
+        with suppress(UsageError):
+            self._settings = settings = self.plugin.settings
+            if self.plugin.folder != STANDIN:
+                # The bundled baselines are the stand-in's.
+                self.baselines = Path("wipecheck-baselines").absolute()
+        self.refuses_busy_delete = settings.claims("labels.stop")
+        self.gives_receipts = settings.claims("routes.preview")
+        self.frames = (DELETE_FRAME,) if settings.confirmation else ()
 
     @cached_property
     def plugin(self) -> Plugin:
@@ -96,9 +118,6 @@ class Dsh(Target):
         super().preflight()
         find_chromium()
         self.standin = self.plugin.folder == STANDIN
-        if not self.standin:
-            # The bundled baselines are the stand-in's.
-            self.baselines = Path("wipecheck-baselines").absolute()
 
     def prepare(self) -> None:
         run = self.run
@@ -117,6 +136,7 @@ class Dsh(Target):
     def start(self) -> None:
         self._token = self.server.start()
         self.api.log_in(self._token)
+        self.service.require_route()
         created = self.api.call("workspace/create", path=str(self.run.sandbox.workspace))
         self._workspace_id = created["workspace"]["workspaceId"]
 
@@ -162,13 +182,15 @@ class Dsh(Target):
         return "\n".join(self.api.sessions())
 
     def delete_unknown(self) -> Answer:
+        if not self._settings.claims("routes.preview"):
+            return super().delete_unknown()
         return self.service.post_delete(f"session-{uuid.uuid4()}").answer(refusal=404)
 
     def user_config(self) -> list[Path]:
         return [users_profile() / "package.json", users_profile() / "cordis.patch.yml"]
 
     def cases(self) -> list[Case]:
-        return [*guards.CASES, *traces.CASES, *stop.CASES, *sidebar.CASES, *partial.CASES, *ghosts.CASES]
+        return claimed_cases(self._settings, faults=self.options.faults)
 
     def _quit_browser(self) -> None:
         page, self._page = self._page, None

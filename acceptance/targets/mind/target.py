@@ -61,6 +61,8 @@ class Mind(Target):
         super().__init__(options)
         self.standin = self.scripted = bundled = not options.entrypoint
         self.offline = self.parallel = bundled and not options.service
+        # The stand-in's service makes the title inside the turn.
+        self.lacks |= {"late_reply"} if bundled else set()
         self.channels = _WITH_ANY_MODEL | (
             {"reasoning", "title", "arguments", "attachment"} if bundled else set()
         )

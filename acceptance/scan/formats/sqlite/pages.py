@@ -14,7 +14,7 @@ JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 MAIN, WAL, JOURNAL = "", "-wal", "-journal"
 
 INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
-_WAL_HEADER, _FRAME_HEADER = 32, 24
+WAL_HEADER, FRAME_HEADER = 32, 24
 _PAGE_SIZES = {1 << power for power in range(9, 17)}
 
 
@@ -40,7 +40,12 @@ def orphan_page_size(file: str, blob: Blob) -> int | None:
 def header_of(page: bytes) -> int | None:
     """Where a b-tree page has its header. Other pages begin with a page number, so with a zero."""
     start = 100 if page.startswith(DATABASE_MAGIC) else 0
-    is_tree = len(page) > start + 12 and page[start] in (2, 5, 10, 13)
+    is_tree = len(page) > start + 12 and page[start] in (
+        INDEX_INTERIOR,
+        TABLE_INTERIOR,
+        INDEX_LEAF,
+        TABLE_LEAF,
+    )
     return start if is_tree else None
 
 
@@ -127,14 +132,14 @@ class Pages:
     def _read_wal(self, wal: Blob) -> None:
         salt, is_valid = wal.read(16, 8), True
         uncommitted: dict[int, Image] = {}
-        frame_size = _FRAME_HEADER + self.size
-        for index, offset in enumerate(wal.records(_WAL_HEADER, wal.size - _FRAME_HEADER, frame_size)):
+        frame_size = FRAME_HEADER + self.size
+        for index, offset in enumerate(wal.records(WAL_HEADER, wal.size - FRAME_HEADER, frame_size)):
             header = wal.read(offset, 16).ljust(16, b"\0")
             number, count_at_commit, frame_salt = struct.unpack(">II8s", header)
-            image = Image(WAL, offset + _FRAME_HEADER, number)
+            image = Image(WAL, offset + FRAME_HEADER, number)
             self.side_images[WAL].append(image)
             # Frames that were skipped as a hole end the log, as any invalid frame does.
-            is_valid = is_valid and offset == _WAL_HEADER + index * frame_size
+            is_valid = is_valid and offset == WAL_HEADER + index * frame_size
             is_valid = is_valid and frame_salt == salt and image.offset + self.size <= wal.size
             if is_valid:
                 uncommitted[number] = image

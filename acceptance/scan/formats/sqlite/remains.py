@@ -8,7 +8,18 @@ from ...limits import MAX_PLACES
 from ...notes import Note, Notes, as_remains, markers_of, under
 from ...spellings import Spelling
 from . import overflow
-from .pages import DATABASE_MAGIC, JOURNAL, MAIN, TABLE_LEAF, WAL, Image, Pages, cell_offsets, header_of
+from .pages import (
+    DATABASE_MAGIC,
+    FRAME_HEADER,
+    JOURNAL,
+    MAIN,
+    TABLE_LEAF,
+    WAL,
+    Image,
+    Pages,
+    cell_offsets,
+    header_of,
+)
 
 if TYPE_CHECKING:
     from ...search import Search
@@ -90,7 +101,7 @@ class Remains:
 
     def _describe(self, image: Image, is_in_use: bool = False) -> str:
         if image.file == WAL:
-            frame = image.offset // (self._pages.size + 24) + 1
+            frame = image.offset // (self._pages.size + FRAME_HEADER) + 1
             return f"WAL frame {frame} (page {image.number})"
         if image.file == JOURNAL:
             return f"journal copy of page {image.number}"

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ...blob import Blob, open_regular
@@ -38,6 +38,9 @@ def connect(copy: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(copy)
     # Products bundle a newer SQLite. This skips definitions that ours cannot parse, instead of all tables.
     connection.execute("PRAGMA writable_schema = ON")
+    # Or closing it would wait for the disk. If the schema is damaged, the caller's first query says so.
+    with suppress(sqlite3.Error):
+        connection.execute("PRAGMA synchronous = OFF")
     return connection
 
 

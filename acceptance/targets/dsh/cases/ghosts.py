@@ -63,9 +63,10 @@ def _remove_files(operation: RemoveFiles, player: Player) -> None:
 @perform.register
 def _clean_ghost(operation: CleanGhost, player: Player) -> None:
     dsh, ghost = dsh_of(player), player.session(operation.session)
-    page, label, preview = dsh.page, dsh.plugin.settings.labels.clean, dsh.service.preview(ghost.id)
+    page, label = dsh.page, dsh.plugin.settings.labels.clean
+    preview = dsh.service.preview(ghost.id) if dsh.plugin.settings.claims("routes.preview") else None
     dialog = DeleteDialog(dsh, ghost)
-    if preview.status == 200:
+    if not preview or preview.status == 200:
         page.browser.allow(lambda: dialog.offers(label))
     page.screenshot(GHOST_FRAME)
     if dialog.offers(label):
@@ -74,7 +75,7 @@ def _clean_ghost(operation: CleanGhost, player: Player) -> None:
         page.browser.allow(lambda: ghost.id not in page.rows())
     places = _places(player, ghost.name) + ["row"] * (ghost.id in page.rows())
     player.host.record(GhostRead(session=ghost.name, places=places, preview=preview))
-    dialog.dismiss()
+    page.escape()
 
 
 @perform.register

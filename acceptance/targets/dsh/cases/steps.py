@@ -44,11 +44,10 @@ def baseline(name: str) -> Scan:
     return Scan(f"before the {name}'s delete", (name,))
 
 
-def delete_with(player: Player, dialog: DeleteDialog, label: str) -> ButtonPressed:
+def delete_with(player: Player, dialog: DeleteDialog, label: str = "") -> ButtonPressed:
     start_deleting(player, dialog.session, "menu")
-    pressed = dsh_of(player).page.browser.wait_until(dialog.start_pressing(label), ANSWER)
-    record_answer(player, pressed.answer())
-    return pressed
+    record_answer(player, dsh_of(player).page.browser.wait_until(dialog.start_pressing(label), ANSWER))
+    return player.host.history().one(ButtonPressed, session=dialog.session.name)
 
 
 def dsh_of(player: Player) -> "Dsh":

@@ -41,13 +41,13 @@ def _stop_and_delete(operation: StopAndDelete, player: Player) -> None:
     try:
         player.begin(player.conversation(session.name), turn)
         wait_until(gate.reached.is_set, "a streamed reply", player.host.timeout)
-        first = delete_with(player, dialog := DeleteDialog(dsh, session), labels.confirm)
+        first = delete_with(player, dialog := DeleteDialog(dsh, session))
         player.play([AskService((session.name,))])
         dsh.page.screenshot(STOP_FRAME)
         if first.asks_to_stop:
             dialog.record(STOP_FRAME)
             delete_with(player, dialog, labels.stop)
-        dialog.dismiss()
+        dsh.page.escape()
     finally:
         gate.released.set()
 
@@ -56,7 +56,7 @@ def _first_is_refused(history: History) -> Iterator[Outcome]:
     first = history.some(ButtonPressed, session=_NAME)[0]
     if any(request.stop_activity for request in first.sent):
         yield Violation("The page asked to stop the session's work after one confirmation.")
-    elif [str(request) for request in first.sent] != ["409 active"]:
+    elif first.by_contract and [str(request) for request in first.sent] != ["409 active"]:
         yield Violation(f"The first confirmation got {listed(first.sent) or 'no reply'}, not 409 active.")
     if not first.asks_to_stop:
         yield Violation("The dialog did not ask for a second confirmation.")
