@@ -151,9 +151,18 @@ socket.socket(type=socket.SOCK_DGRAM).sendto(TEXT.encode(), ("127.0.0.1", 514))"
     }
 
 
+@pytest.mark.skipif(not Path("/etc/resolv.conf").exists(), reason="this system names no name server")
+def test_a_name_lookup_in_the_sealed_network_times_out_after_a_second(play):
+    real = Path("/etc/resolv.conf").read_text()
+    run = play({"read": f"assert open('/etc/resolv.conf').read() == {real!r} + '\\noptions timeout:1\\n'"})
+    assert Path("/etc/resolv.conf").read_text() == real
+    assert run.statuses["isolation.writes"] == "pass"
+
+
 def test_a_products_own_sockets_work_and_are_no_alarm(folder):
     code = f"""
 socket.socket(socket.AF_UNIX).connect_ex("{folder}/daemon")
+socket.socket(socket.AF_UNIX).connect_ex("/dev/null")
 for family, address in [(1, "{folder}/daemon"), (1, "own"), (1, "\\0own"), (2, ("127.0.0.1", 4000))]:
     (server := socket.socket(family)).bind(address)
     server.listen()

@@ -18,7 +18,7 @@ from wipecheck.oracle.explored import EXPLORE, breaches_in
 from wipecheck.oracle.known.file import read_known
 from wipecheck.oracle.sessions import Sessions
 from wipecheck.runner.explore import Exploration, repertoire_of, replay_for
-from wipecheck.runner.histories import Outcome, Played
+from wipecheck.runner.histories import HistoryResult, Played
 from wipecheck.runner.preflight import preflight
 from wipecheck.runner.registry import load_target
 
@@ -90,7 +90,9 @@ def statuses(report):
 def test_a_failure_shrinks_to_the_steps_that_it_needs(searched):
     def judge(history):
         done = iter(step.do for step in history)
-        return Outcome(failing=[LEAK] * all(do in done for do in ("archive", "unarchive", "say", "delete")))
+        return HistoryResult(
+            failing=[LEAK] * all(do in done for do in ("archive", "unarchive", "say", "delete"))
+        )
 
     report = searched(judge, [SHORT, EVERY_KIND])
     assert statuses(report) == ["fail", "pass", "pass"]
@@ -100,8 +102,8 @@ def test_a_failure_shrinks_to_the_steps_that_it_needs(searched):
 
 
 def test_a_failure_that_does_not_repeat_still_fails_and_says_so(searched):
-    outcomes = iter([Outcome(failing=[LEAK])])
-    report = searched(lambda _: next(outcomes, Outcome()), [EVERY_KIND])
+    outcomes = iter([HistoryResult(failing=[LEAK])])
+    report = searched(lambda _: next(outcomes, HistoryResult()), [EVERY_KIND])
     assert (report.verdict, len(report.counterexample.steps)) == ("fail", len(EVERY_KIND))
     assert "The failure came again in 0 of 3 further plays." in report.counterexample.remarks
 
@@ -113,15 +115,15 @@ KNOWN = f'[[failure]]\ntarget = "toy"\ncheck = "explore.gone"\nproblem = "{LEAK.
 def test_an_excused_cause_is_a_warning_and_the_search_goes_on(searched, excuse):
     loss = Breach(check="explore.kept", cause="It cannot be resumed.", text="")
     report = searched(
-        lambda h: Outcome(failing=[LEAK, *[loss] * (len(h) > 2)]), [SHORT, EVERY_KIND], **excuse
+        lambda h: HistoryResult(failing=[LEAK, *[loss] * (len(h) > 2)]), [SHORT, EVERY_KIND], **excuse
     )
     assert statuses(report) == ["warn", "fail", "pass"]
 
 
 @pytest.mark.parametrize(("stalls", "verdict"), [(1, "pass"), (2, "unknown")])
 def test_a_history_counts_only_once_it_was_played_to_its_end(searched, stalls, verdict):
-    outcomes = iter([Outcome(), *[Outcome(doubt="It stalled.")] * stalls])
-    assert searched(lambda _: next(outcomes, Outcome()), [SHORT, EVERY_KIND]).verdict == verdict
+    outcomes = iter([HistoryResult(), *[HistoryResult(doubt="It stalled.")] * stalls])
+    assert searched(lambda _: next(outcomes, HistoryResult()), [SHORT, EVERY_KIND]).verdict == verdict
 
 
 def test_a_cause_reads_the_same_in_the_story_and_in_a_history(history_of, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 
 # The real command, held at the point where it has the most on disk.
 PROGRAM = """
-import os, threading
+import os, signal, threading
 from wipecheck.cli import main
 from wipecheck.scan import spellings, temp
 
@@ -18,6 +18,8 @@ def hold(*_):
     os.write(1, b"held\\n")
     threading.Event().wait()
 
+# A shell starts a background job with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 spellings.Spelling.span_at = hold
 temp.SHELL = os.environ["SHELL"]
 main()

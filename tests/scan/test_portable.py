@@ -43,7 +43,7 @@ def test_a_terminal_without_posix(tmp_path, marker):
     assert terminal.exitstatus == 0
 
 
-def test_the_scanner_needs_nothing_of_the_harness_but_its_errors():
+def test_the_scanner_needs_nothing_of_the_harness_but_plain_helpers():
     program = """
 import importlib, pkgutil, sys, wipecheck.scan
 for module in pkgutil.walk_packages(wipecheck.scan.__path__, "wipecheck.scan."):
@@ -51,4 +51,5 @@ for module in pkgutil.walk_packages(wipecheck.scan.__path__, "wipecheck.scan."):
 print(*(name for name in sys.modules if name.startswith("wipecheck.") and ".scan" not in name))
 """
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    assert set(loaded.stdout.split()) == {"wipecheck.core", "wipecheck.core.errors"}
+    helpers = {f"wipecheck.core.{name}" for name in ("cores", "errors", "places", "text")}
+    assert set(loaded.stdout.split()) == {"wipecheck.core", *helpers}

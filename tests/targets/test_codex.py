@@ -26,7 +26,8 @@ def test_it_reaches_a_verdict(run):
 
 
 def test_it_names_the_place_of_each_surviving_text(run):
-    live = {f["channel"]: f for f in run.report["findings"] if f["check"] == "residue.live"}
+    of_root = (f for f in run.report["findings"] if f["session"] == "root")
+    live = {f["channel"]: f for f in of_root if f["check"] == "residue.live"}
     assert live["prompt"]["path"] == live["draft"]["path"] == "home/.codex/history.jsonl"
     assert live["reply"]["location"].startswith("table logs, column feedback_log_body, row ")
     assert live["attachment"]["path"].startswith("tmp/codex-clipboard-")

@@ -50,12 +50,13 @@ def test_targets_lists_every_one_and_a_missing_one_says_the_same(wipecheck, inst
     listed = wipecheck("targets", env=environment)
     rows = {line.split()[0]: line.split(maxsplit=4)[1:] for line in listed.stdout.splitlines()[1:]}
     assert listed.status == 0
-    assert list(rows) == ["mind", "codex", "openclaw", "dsh", "gemini", "opencode", "toy"]
+    more = ["codex-acp", "claude-acp", "opencode-acp", "kimi", "qwen", "claude", "hermes"]
+    assert list(rows) == ["mind", "codex", "openclaw", "dsh", "gemini", "opencode", *more, "toy"]
     assert rows["mind"][0] == "stand-in"
     assert rows["opencode"][:3] == ["yes", "9.8.7", "1.19.5"]
     assert "broken" in listed.stderr
     assert not (tmp_path / "touched").exists()
-    for name in ("codex", "openclaw", "dsh", "gemini", "toy"):
+    for name in ("codex", "openclaw", "dsh", "gemini", "kimi", "hermes", "toy"):
         state, _, tested, install = rows[name]
         missing = wipecheck("--target", name, env=environment)
         assert (state, missing.status) == ("no", 2)

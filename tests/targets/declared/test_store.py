@@ -67,3 +67,12 @@ def test_rows_count_and_tombstones_do_not(tmp_path):
         )
     assert found.ids_beside(MARKER) == {"x1"}
     assert recorded(found, "x1") == ["home/db › table chats", "home/db › table messages"]
+
+
+def test_what_only_names_an_id_is_no_record_but_an_emptied_transcript_is(tmp_path):
+    transcript = f"home/{CHILD}.jsonl"
+    found = store(tmp_path, {transcript: MARKER, f"home/{CHILD}.runtime.json": f'{{"id": "{CHILD}"}}'})
+    (tmp_path / f"home/{CHILD}.link").symlink_to(tmp_path / transcript)
+    assert recorded(found, CHILD) == [transcript]
+    (tmp_path / transcript).write_text("")
+    assert recorded(found, CHILD) == [transcript]

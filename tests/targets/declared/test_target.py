@@ -41,7 +41,7 @@ def declare(tmp_path, starter):
 def test_an_absent_key_is_named_and_not_taken_for_a_lack(declare):
     target = declare()
     assert target.capabilities.without("tool") == Skip("The target file has no model.shell.", "not_described")
-    assert set(target.hints) == set(FEATURES) - {"replay"}
+    assert set(target.hints) == set(FEATURES) - {"replay", "late_reply"}
     assert not target.parallel
 
 

@@ -5,13 +5,13 @@ import pytest
 from wipecheck import Record, Session, TurnState
 from wipecheck.cases import Scanned, TurnStates
 from wipecheck.targets.dsh.api import ListedSession
-from wipecheck.targets.dsh.cases import ghosts, guards, partial, sidebar, stop, traces
+from wipecheck.targets.dsh.cases import guards, partial, traces
+from wipecheck.targets.dsh.cases.claims import CASES
 from wipecheck.targets.dsh.dialog import ButtonPressed, DialogShown
 from wipecheck.targets.dsh.page import PageRead
 from wipecheck.targets.dsh.service import DeleteRequest, RouteReply
 from wipecheck.targets.dsh.stores import CACHE, PLACES
 
-CASES = [case for part in (ghosts, guards, partial, sidebar, stop, traces) for case in part.CASES]
 CHECKS = {check.id: check for case in CASES for check in case.checks if "forgotten" not in check.id}
 LOG_FOLDER = "/run/.dsh/sessions/--run-work--/session-1"
 SESSIONS = [
@@ -156,3 +156,28 @@ def test_the_dialog_has_to_give_whole_paths_and_a_count(status, text, stated, wa
 )
 def test_only_a_conflict_is_the_dialogs_refusal(code, kind):
     assert pressed(status=code).answer().kind == kind
+
+
+GONE, LOST = {"has_log": False, "has_row": False}, [DeleteRequest(session_id="open", status=None)]
+
+
+@pytest.mark.parametrize(
+    ("seen", "kind"),
+    [
+        ({**GONE, "notice": "Removed 3."}, "deleted"),
+        # Each of these is then held to the rules for a deleted session, and fails them.
+        ({"has_row": False, "closed": True}, "deleted"),
+        ({"has_log": False, "closed": True}, "deleted"),
+        ({**GONE, "sent": LOST, "closed": True}, "deleted"),
+        ({**GONE, "sent": LOST, "notice": "No answer."}, "undecided"),
+        ({**GONE, "warning": "Half done."}, "undecided"),
+        ({"closed": True}, "undecided"),
+        ({"error_status": 500, "notice": "It broke."}, "undecided"),
+        ({"notice": "It is loaded."}, "refused"),
+        ({"error_status": 409, "closed": True}, "refused"),
+        ({"error_status": 409, "closed": True, "by_contract": True}, "refused"),
+    ],
+)
+def test_another_design_is_judged_by_the_page_and_the_disk(seen, kind):
+    quiet = {"sent": [], "closed": False, "asks_to_stop": False, "warning": "", "by_contract": False}
+    assert ButtonPressed(session="open", **quiet | seen).answer().kind == kind

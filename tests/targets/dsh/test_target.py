@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -31,17 +34,23 @@ def whole_run(dsh):
     return running.finish(), started
 
 
+def in_history(finding):
+    """Chromium records the tab's title only in the first seconds after a page has loaded."""
+    return any(name in finding["path"] for name in ("/History", "/Top Sites")) and bool(finding["tolerated"])
+
+
 def test_the_standin_passes_on_the_real_host(whole_run):
     run, _ = whole_run
     others = {id: status for id, status in run.statuses.items() if status != "pass"}
     skips = dict.fromkeys(["delete.replay", "delete.lookalike"], "skip")
-    assert others == {**skips, "residue.recoverable": "warn"}, run.stdout
+    titled = {f["check"]: "warn" for f in run.report["findings"] if in_history(f)}
+    assert others == {**skips, **titled, "residue.recoverable": "warn"}, run.stdout
     assert run.status == 0
     assert "stand-in for its delete plugin" in run.stdout.splitlines()[0]
 
 
 def test_only_the_draft_is_left_and_only_in_the_browsers_profile(whole_run):
-    findings = whole_run[0].report["findings"]
+    findings = [finding for finding in whole_run[0].report["findings"] if not in_history(finding)]
     assert {(f["channel"], f["kind"], f["path"].rpartition("/")[0]) for f in findings} == {
         ("draft", "recoverable", "browser/profile/Default/Local Storage/leveldb")
     }
@@ -123,6 +132,24 @@ def test_a_plugin_that_does_not_load_ends_the_run_with_its_error(dsh, tmp_path):
     run = dsh("--plugin", tmp_path, "--only", "guard.unknown").finish()
     assert run.status == 3
     assert "out of order" in run.stdout
+
+
+def test_a_plugin_that_asks_for_a_newer_dsh_ends_the_run_with_that(dsh, tmp_path):
+    folder = shutil.copytree(STANDIN, tmp_path / "plugin")
+    package = json.loads((folder / "package.json").read_text())
+    (folder / "package.json").write_text(json.dumps(package | {"engines": {"dsh": ">=99"}}))
+    run = dsh("--plugin", folder, "--snapshot-update", cwd=tmp_path).finish()
+    assert run.status == 3
+    assert all(words in run.report["stopped"]["reason"] for words in ("did not load", '"engines.dsh":">=99"'))
+
+
+@pytest.mark.usefixtures("dsh")
+def test_a_leak_is_found_behind_a_result_dialog(tmp_path):
+    script = Path(__file__).parents[3] / ".ci/dsh-plugins"
+    command = [sys.executable, script, "leaks-copy", "--only", "row.gone", "--keep", tmp_path]
+    assert (
+        subprocess.run(command, capture_output=True, text=True, check=False).stdout == "ok      leaks-copy\n"
+    )
 
 
 def test_ctrl_c_ends_a_run_that_is_driving_the_browser(dsh):
