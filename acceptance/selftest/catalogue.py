@@ -31,6 +31,8 @@ class Defect(BaseModel):
     strict: bool = True
     # The stand-in's target file under fixtures/, with its program in start.py or start_older.py beside it.
     file: str = ""
+    # A saved history under fixtures/, which is played in place of a search.
+    replay: str = ""
 
     @property
     def names(self) -> set[str]:

@@ -6,6 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Collection, Generator, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -21,7 +22,7 @@ _FLAGS: dict[RunKind, list[str]] = {
     "exit-summary": ["--exit-summary"],
     "faults": ["--faults"],
     "crashes": ["--crashes"],
-    "explore": ["--explore=240", "--seed=1", "--jobs=2"],
+    "explore": ["--explore=240", "--seed=1", "--jobs=4"],
     "upgrade": [],
 }
 
@@ -96,8 +97,12 @@ def _be_the_harness(trial: Trial, folder: Path, variables: Collection[str]) -> N
         os.environ.pop(variable, None)
     if (defect := trial.defect).name:
         os.environ[defect.variable] = defect.name
-    sys.argv[1:] = [*defect.target_flags, f"--directory={folder / 'run'}", "--jobs=1", *_FLAGS[defect.run]]
-    sys.argv += ["--strict"] * defect.strict + [f"--only={check}" for check in trial.only]
+    sys.argv[1:] = [*defect.target_flags, f"--directory={folder / 'run'}", "--jobs=1"]
+    sys.argv += ["--strict"] * defect.strict
+    if defect.replay:
+        sys.argv.append(f"--replay={files('wipecheck.fixtures') / defect.replay}")
+    else:
+        sys.argv += [*_FLAGS[defect.run], *(f"--only={check}" for check in trial.only)]
     cli.main()
 
 
