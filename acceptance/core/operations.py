@@ -125,7 +125,9 @@ class Preload(Operation):
 
 @dataclass(frozen=True)
 class List(Operation):
-    """Read the product's list of sessions."""
+    """Read the product's list of sessions. With `optional`, a target that has none is passed over."""
+
+    optional: bool = False
 
 
 @dataclass(frozen=True)

@@ -76,11 +76,14 @@ class Sessions:
     def state(self, name: str, line: float) -> State:
         if self.deleted_by(name, line):
             return "gone"
-        if [move.away for move in self._moves if move.session == name and move.line < line][-1:] == [True]:
+        if self.is_archived(name, line):
             return "either"
         begun = [deletion for deletion in self._of[name] if deletion.started.line < line]
         refused = all(d.answered and d.answered.line <= line and d.outcome == "refused" for d in begun)
         return "kept" if refused else "either"
+
+    def is_archived(self, name: str, line: float) -> bool:
+        return [move.away for move in self._moves if move.session == name and move.line < line][-1:] == [True]
 
     def removed_by(self, marker: str, line: float) -> Deletion | None:
         """The delete after which this marker must be nowhere. Inherited text goes with its last owner."""

@@ -10,7 +10,7 @@ from ..core.manifest import SERVICE_FOLDER, Session, is_inherited, run_path
 from ..core.places import fits
 
 # What a product has to show again, and send again, when it resumes a session.
-SPOKEN = ("inherited", "inherited_reply", "prompt", "reply")
+SPOKEN = ("inherited", "inherited_reply", "prompt", "reply", "parting", "parting_reply")
 # A product may drop these while the session lives.
 _FLEETING = ("draft", "removed_file")
 

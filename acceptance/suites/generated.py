@@ -8,14 +8,12 @@ from ..core.case import Case
 from ..core.generated import NAMES, Name, Steps, UserStep
 from ..core.manifest import MAIN
 from ..core.operations import (
-    SHORT_WATCH,
     Archive,
-    AskService,
     Close,
-    Delete,
     DeleteAgain,
     Fork,
     Kill,
+    List,
     Open,
     Operation,
     Recall,
@@ -31,6 +29,7 @@ from ..core.operations import (
 from ..oracle.checks import story_checks
 from ..oracle.explored import EXPLORE, intact_check
 from . import story
+from .ways import delete_and_leave
 
 # The runner plays the histories once the run's own plan has ended, so this only brings the checks.
 EXPLORING = Case("play generated histories", [], EXPLORE, standalone=True)
@@ -63,8 +62,8 @@ class World:
         self.steps.append(step)
         if step.do == "restart":
             self.states |= dict.fromkeys(self.named("open"), "closed")
-        if step.session and step.do in _LEAVES:
-            self.states[step.session] = _LEAVES[step.do]
+        if step.session and step.do in STATE_AFTER:
+            self.states[step.session] = STATE_AFTER[step.do]
         if step.fork:
             self.states[step.fork] = "open"
 
@@ -100,7 +99,7 @@ class World:
                 yield UserStep(do="delete", session=name, way=way)
 
 
-_LEAVES = {
+STATE_AFTER = {
     **dict.fromkeys(("open", "resume", "unarchive"), "open"),
     **dict.fromkeys(("fork", "close", "kill"), "closed"),
     "archive": "archived",
@@ -120,11 +119,14 @@ def playable(steps: Iterable[UserStep], repertoire: Repertoire) -> Steps:
 def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     """The steps beside a control, and then what follows the root's delete in the story."""
     world, operations = World(repertoire), list[Operation]()
-    deleted: list[str] = [step.session for step in steps if step.do == "delete"]
+    deleted: list[Name] = [step.session for step in steps if step.do == "delete"]
     for step in steps:
         operations += _operations(step, world, deleted)
         world.take(step)
-    operations += [Watch(), Scan("after the last step"), *map(Close, world.named("open"))]
+    operations += [Watch(), Scan("after the last step")]
+    for name in world.named("open"):
+        # A program that was open during a delete may still hold its text, or a file that it replaced.
+        operations += [Say(name, "parting"), Close(name)]
     cases = [part for part in story.opening(MAIN) if isinstance(part, Case)]
     cases += [Case("take the steps", operations)]
     cases += story.restart(MAIN, warm=repertoire.capabilities.has_service)
@@ -137,7 +139,7 @@ def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     return [*cases, *story.closing(MAIN, follow_up=False, watch=False)]
 
 
-def _operations(step: UserStep, world: World, deleted: list[str]) -> list[Operation]:
+def _operations(step: UserStep, world: World, deleted: list[Name]) -> list[Operation]:
     name, number = step.session, len(world.steps) + 1
     when, label = f"after step {number}", f"step_{number}"
     whole = Scan(when, (name, step.fork) if step.fork else (name,))
@@ -157,7 +159,7 @@ def _operations(step: UserStep, world: World, deleted: list[str]) -> list[Operat
         "resume": [Resume(name, required=True), Scan(when)],
         "archive": [Close(name), Archive(name), Scan(when)],
         "unarchive": [Unarchive(name), Resume(name, required=True), Scan(when)],
-        "delete": [Delete(name, step.way), Watch(SHORT_WATCH), Scan(when), AskService((name,)), Close(name)],
+        "delete": [List(optional=True), *delete_and_leave(name, step.way, when)],
         "delete_again": [DeleteAgain(name), Scan(when)],
         "restart": [*map(Close, world.named("open")), Stop(), Scan(when), Start()],
     }

@@ -132,7 +132,7 @@ def _planting(capabilities: Capabilities) -> Iterator[Case]:
     if capabilities.forks == "independent":
         # The root is closed after its fork, and can start up again during the next case.
         *forking, resume = forked("root", Fork("root", "fork"))
-        yield Case(title, [*root, *forking, Preload(("root",))])
+        yield Case(title, [*root, *forking, List(optional=True), Preload(("root",))])
         title, rest = "go back to the root", [resume]
     if capabilities.frames:
         # A throwaway session comes first, since a default that deletes would take the root too early.

@@ -69,11 +69,11 @@ def _talk_and_delete(
     yield Open(name)
     yield from forked(name, Fork(name, fork, "probe")) if with_fork else ()
     yield from (*talk, Scan(f"before the {name}'s delete", (name,)))
-    yield from _delete(name, way, f"after the delete by {way}")
+    yield from delete_and_leave(name, way, f"after the delete by {way}")
     if with_fork:
         # What it inherited has to go with it, as the last owner.
         yield Resume(fork, required=True)
-        yield from _delete(fork, way, f"after the fork's delete by {way}")
+        yield from delete_and_leave(fork, way, f"after the fork's delete by {way}")
     yield from (Resume(name), Kill(name))
 
 
@@ -81,8 +81,8 @@ def _fork_first(source: str, way: str) -> list[Operation]:
     fork = f"{source}-fork"
     talk = [Open(source, check="fork.intact"), Say(source), Fork(source, fork, "probe"), Say(fork)]
     before = Scan("before a fork's delete", (source, fork))
-    return [*talk, before, *_delete(fork, way, "after the delete of a fork with a source")]
+    return [*talk, before, *delete_and_leave(fork, way, "after the delete of a fork with a source")]
 
 
-def _delete(name: str, way: str, when: str) -> list[Operation]:
+def delete_and_leave(name: str, way: str, when: str) -> list[Operation]:
     return [Delete(name, way), Watch(SHORT_WATCH), Scan(when), AskService((name,)), Close(name)]

@@ -49,9 +49,10 @@ def _recall(operation: Recall, player: Player) -> None:
 
 @perform.register
 def _list(operation: List, player: Player) -> None:
-    since, listing = player.host.now(), squeezed(player.target.listing())
-    record_shown(player, "the list of sessions", since, listing)
-    player.host.record(Listed(sessions=named_in(listing, player)))
+    with suppress(*[Unsupported] * operation.optional):
+        since, listing = player.host.now(), squeezed(player.target.listing())
+        record_shown(player, "the list of sessions", since, listing)
+        player.host.record(Listed(sessions=named_in(listing, player)))
 
 
 def named_in(listing: str, player: Player) -> list[str]:

@@ -1,7 +1,7 @@
 """The rules. The general ones hold for every session, way to delete, fault and surface of every run."""
 
 from ...core.verdicts import Rule
-from . import answers, forgotten, kept, presence, receipts, records, remote, residue, resuming, whole
+from . import answers, forgotten, kept, listing, presence, receipts, records, remote, residue, resuming, whole
 
 GENERAL: list[Rule] = [
     # 1. What must be gone is seen nowhere.
@@ -13,6 +13,7 @@ GENERAL: list[Rule] = [
     # 2. What must be kept is still there.
     kept.sessions_are_whole,
     kept.resumes_whole,
+    listing.rows_stay,
     kept.user_files_are_unchanged,
     remote.service_keeps_the_rest,
     # 3. Each marker was seen before its delete, and each surface was observed after it.

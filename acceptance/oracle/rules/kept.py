@@ -40,7 +40,7 @@ def resumes_whole(history: History) -> Iterator[Outcome]:
         session = history.manifest.session(resumed.session)
         if sessions.state(session.name, resumed.line) != "kept":
             continue
-        checks, remote = [_check_of(history, session)], left_with_source(history, session)
+        checks, remote = [check_of(history, session)], left_with_source(history, session)
         if not resumed.opened:
             yield Violation(f"It cannot be resumed: {resumed.refusal}", checks)
         spoken = {channel: session.markers[channel] for channel in SPOKEN if channel in session.markers}
@@ -80,7 +80,7 @@ def _lost_records(
 
 def _loss(history: History, session: Session, scan: Scanned, problem: str, lost: str) -> Iterator[Violation]:
     """It goes to the session's own check, and to the check whose delete came just before."""
-    own, cause = _check_of(history, session), _cause(history, scan)
+    own, cause = check_of(history, session), _cause(history, scan)
     if own.endswith(".intact"):
         yield Violation(problem, [own])
     elif cause and session in cause.family and cause.started.during:
@@ -99,7 +99,7 @@ def _cause(history: History, scan: Scanned) -> Deletion | None:
     return earlier[-1] if earlier and (earlier[-1].plain or earlier[-1].started.step == scan.step) else None
 
 
-def _check_of(history: History, session: Session) -> str:
+def check_of(history: History, session: Session) -> str:
     if session.check or session.role == "fork" or session.source:
         return session.check or "fork.intact"
     refused = history.derived(Sessions).of(session.name)
