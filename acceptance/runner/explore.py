@@ -209,6 +209,7 @@ class Exploration:
                     if self._fails_like(played, first):
                         self.found, found, longer = played, played, found
                         remove(longer.folder)
+                        self.run.tell(f"  It also fails with {counted(len(found.steps), 'step')}.")
                         break
                     needed.add(candidates[played.steps])
                     remove(played.folder)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from ..core.generated import Steps, UserStep
-from .generated import Repertoire, World, playable
+from .generated import STATE_AFTER, Repertoire, World, playable
 
 # In each round.
 _DRAWN, _PLAYED = 200, 4
@@ -29,6 +29,8 @@ Order = tuple[int, tuple[object, ...]]
 _WEIGHTS = (8, 3, 1, 1)
 # For what comes right before a delete, or between two deletes of one session.
 _DECISIVE = 80
+# For where another session stands at a delete.
+_BESIDE = 150
 
 
 def histories(repertoire: Repertoire, number: int, scratch: Path) -> Iterator[Steps]:
@@ -101,7 +103,7 @@ def _choices(world: World) -> list[UserStep]:
     steps = [step for step in possible if not later & {step.session, step.fork}]
     current = [step.fork or step.session for step in world.steps[-1:]]
     going_on = [step for step in steps if step.session in current and step.do != "delete"]
-    return steps + going_on + [step for step in steps if step.do in ("resume", "fork")] * 2
+    return steps + going_on + [step for step in steps if step.do in ("open", "resume", "fork")] * 2
 
 
 def _orders(steps: Steps) -> set[Order]:
@@ -123,6 +125,16 @@ def _orders(steps: Steps) -> set[Order]:
             orders.add((_WEIGHTS[len({whose for whose, *_ in order} - {""})], order))
         own = [do for whose, do, _, is_later in related if not (whose or is_later)]
         orders.update((_DECISIVE, (earlier, own[-1], delete.way)) for earlier in own)
+        orders.update((_BESIDE, each) for each in _beside(steps[:place], delete, kin))
         if (again := UserStep("delete_again", name)) in steps:
             orders.update((_DECISIVE, (step.do,)) for step in steps[place : steps.index(again)])
     return orders
+
+
+def _beside(before: Steps, delete: UserStep, kin: dict[str, str]) -> Iterator[tuple[object, ...]]:
+    """The last step of the session to be deleted with that of each other, related or not, in their order."""
+    last = {name: (index, step.do) for index, step in enumerate(before) for name in (step.session, step.fork)}
+    own_index, own = last[delete.session]
+    for name, (index, do) in last.items():
+        if name not in ("", delete.session):
+            yield name in kin, STATE_AFTER.get(do, "open"), own, delete.way, index > own_index

@@ -119,7 +119,7 @@ def playable(steps: Iterable[UserStep], repertoire: Repertoire) -> Steps:
 def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     """The steps beside a control, and then what follows the root's delete in the story."""
     world, operations = World(repertoire), list[Operation]()
-    deleted: list[Name] = [step.session for step in steps if step.do == "delete"]
+    deleted: list[str] = [step.session for step in steps if step.do == "delete"]
     for step in steps:
         operations += _operations(step, world, deleted)
         world.take(step)
@@ -130,8 +130,8 @@ def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     cases = [part for part in story.opening(MAIN) if isinstance(part, Case)]
     cases += [Case("take the steps", operations)]
     cases += story.restart(MAIN, warm=repertoire.capabilities.has_service)
-    for name in deleted:
-        cases += [Case(f"try to resume {name}", [Resume(name), Kill(name)], story_checks("resume.refused"))]
+    for gone in deleted:
+        cases += [Case(f"try to resume {gone}", [Resume(gone), Kill(gone)], story_checks("resume.refused"))]
     cases += story.recall(MAIN)
     for name in world.named("open", "closed", "archived"):
         recall = [*[Unarchive(name)] * (name in world.named("archived")), Recall(name)]
@@ -139,7 +139,7 @@ def cases_for(steps: Steps, repertoire: Repertoire) -> list[Case]:
     return [*cases, *story.closing(MAIN, follow_up=False, watch=False)]
 
 
-def _operations(step: UserStep, world: World, deleted: list[Name]) -> list[Operation]:
+def _operations(step: UserStep, world: World, deleted: list[str]) -> list[Operation]:
     name, number = step.session, len(world.steps) + 1
     when, label = f"after step {number}", f"step_{number}"
     whole = Scan(when, (name, step.fork) if step.fork else (name,))
