@@ -156,7 +156,11 @@ def _fail_each_call(operation: FailEachCall, player: Player) -> None:
                     restarted.add((state, claimed))
         return tried
 
-    _try_in_turn(trace, _chosen(trace, operation.points), str, fail)
+    def on_its_file(call: FileCall) -> Hashable:
+        """Temporary files count as one, since each has a name of its own."""
+        return call.kind, *(path for path in call.paths if path in sandbox.base)
+
+    _try_in_turn(trace, _chosen(trace, operation.points), on_its_file, fail)
 
 
 def _hold_sessions(player: Player, name: str) -> None:

@@ -93,7 +93,8 @@ class DshConversation(Conversation):
     ) -> Callable[[], Answer | None]:
         """One confirmation. If the plugin asks for a second, that counts as its refusal."""
         page, session = self._dsh.page, self.session
-        if way != BY_ROUTE:
+        # The page opens no archived session, and a delete that was cut short may have left it so.
+        if way != BY_ROUTE and session.id not in self._dsh.stores.archived():
             page.open(session.id)
         page.record("before", session.name)
         dialog = DeleteDialog(self._dsh, session)

@@ -6,7 +6,6 @@ from ... import Session
 from ...cases import Event
 from ...tools import open_browser, poll, record_screenshot
 from .api import ListedSession
-from .stores import ARCHIVE_MARK
 
 if TYPE_CHECKING:
     from playwright.sync_api import Dialog, Locator
@@ -129,7 +128,7 @@ class DshPage:
             rows=list(self.rows()),
             selected=self.selected(),
             listed=dsh.api.sessions(),
-            archived=dsh.stores.registry().get(ARCHIVE_MARK, []),
+            archived=dsh.stores.archived(),
             storage_keys=sorted(storage),
             storage_markers=sorted(dsh.run.markers_in(str(storage).encode())),
         )

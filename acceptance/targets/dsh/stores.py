@@ -41,6 +41,9 @@ class DshStores:
     def log_folders(self, session_id: str) -> list[Path]:
         return sorted(self.logs.glob(f"*/{session_id}"))
 
+    def archived(self) -> list[str]:
+        return self.registry().get(ARCHIVE_MARK, [])
+
     def registry(self) -> dict[str, list[str]]:
         try:
             data = json.loads(self._registry.read_bytes())

@@ -35,7 +35,6 @@ from ....cases import (
 from ....tools import counted, listed
 from ..dialog import DialogShown
 from ..page import PageRead
-from ..stores import ARCHIVE_MARK
 from .steps import baseline, dsh_of, saved
 
 RELOAD, RESTART = "a reload", "a restart of the host"
@@ -71,7 +70,7 @@ def _reload_page(operation: ReloadPage, player: Player) -> None:
 def _delete_open(operation: DeleteOpen, player: Player) -> None:
     dsh, session = dsh_of(player), player.session(operation.session)
     dsh.page.open(session.id)
-    spared = [session.id, *dsh.stores.registry().get(ARCHIVE_MARK, [])]
+    spared = [session.id, *dsh.stores.archived()]
     ordinary = [id for id, other in dsh.api.sessions().items() if id not in spared and not other.parent]
     others = ordinary if operation.as_last else []
     try:
