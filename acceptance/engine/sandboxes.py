@@ -11,6 +11,7 @@ from ..core.background import defer, interrupted
 from ..core.case import Case
 from ..core.errors import DiskFull, Stalled, UsageError, is_disk_full, sentence_for
 from ..core.events import RunStopped, Scanned, UserConfig
+from ..core.faults import ForEachDatabase
 from ..core.manifest import MAIN
 from ..core.output import echo
 from ..host.disk import digest
@@ -25,6 +26,8 @@ from .progress import Progress
 
 # A spare job begins once this much of a core has been idle for a second.
 _IDLE_PERCENT = 60
+# A fault on each of several databases, with a wait at every lock, takes as long as this many operations.
+_FOR_EACH_DATABASE = 100
 
 
 def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int, spare_jobs: int = 0) -> None:
@@ -34,9 +37,7 @@ def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int, spare_jo
     """
     (main, story), *others = plans
     # The longest goes first, so that all end at about the same time.
-    waiting = deque(
-        sorted(others, key=lambda plan: -sum(len(case.operations) for case in plan[1]) * (jobs > 1))
-    )
+    waiting = deque(sorted(others, key=lambda plan: -_length(plan[1]) * (jobs > 1)))
     progress, one_at_a_time = Progress(sum(len(cases) + 1 for _, cases in plans)), threading.Lock()
     for player, _ in plans:
         player.progress = progress
@@ -97,6 +98,11 @@ def stop_for(error: Exception) -> RunStopped:
     if isinstance(error, Stalled):
         return RunStopped(reason=error.reason, screen=error.screen)
     return RunStopped(reason=sentence_for(error))
+
+
+def _length(cases: Sequence[Case]) -> int:
+    operations = (operation for case in cases for operation in case.operations)
+    return sum(_FOR_EACH_DATABASE if isinstance(each, ForEachDatabase) else 1 for each in operations)
 
 
 def _idle_percent() -> float:
