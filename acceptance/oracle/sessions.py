@@ -57,7 +57,8 @@ class Sessions:
             for channel, marker in session.markers.items()
         }
         self._forks, self._moves = history.all(Forked), history.all(Archived)
-        for started in history.all(DeleteStarted):
+        # By sandbox, so that a report's order does not depend on which of them was quickest.
+        for started in sorted(history.all(DeleteStarted), key=lambda started: started.sandbox):
             self._add(started)
         for deletion in self.deletions:
             self._conclude(deletion)
