@@ -21,7 +21,8 @@ _ARCHIVED = "OpenClaw keeps a deleted session's whole transcript as an archive, 
 _INDEXED = "Its memory index keeps the text until `openclaw memory forget`."
 _IMPORTED = "The originals of imported transcripts never expire."
 KEPT = (
-    Kept(f"{SESSIONS}/*{ARCHIVE}*", _ARCHIVED, _MAINTENANCE),
+    # Not the files in which an archive is staged, which a kill leaves behind.
+    Kept(f"{SESSIONS}/*{ARCHIVE}*.zst", _ARCHIVED, _MAINTENANCE),
     Kept(DATABASE, _ARCHIVED, _MAINTENANCE, location=r"\btable session_transcript_archives\b"),
     Kept(DATABASE, _INDEXED, _DELETE, location=r"\bmemory_index_chunks"),
     # The same index, while it is rebuilt after a compaction.

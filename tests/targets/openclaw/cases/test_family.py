@@ -122,6 +122,8 @@ def residue(judged, deletes):
     ("place", "status"),
     [
         ({"path": f"{SESSIONS}/a.jsonl.deleted.1.zst"}, "warn"),
+        ({"path": f"{SESSIONS}/a.jsonl.deleted.1.2.jsonl-stage"}, "fail"),
+        ({"path": f"{SESSIONS}/a.jsonl.deleted.1.zst.2.tmp"}, "fail"),
         ({"table": "session_transcript_archives"}, "warn"),
         ({"table": "memory_index_chunks_fts_content"}, "warn"),
         ({"kind": "recoverable"}, "warn"),
