@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import sys
 from dataclasses import asdict
@@ -217,8 +218,10 @@ def test_a_counterexample_is_found_told_and_saved(wipecheck, tmp_path):
     flags = ["--explore", 1, "--seed", 1, "--only", "explore.gone", "--directory", run := tmp_path / "run"]
     outcome = wipecheck("--target", TARGET, "--entrypoint", broken, "--jobs", 2, *flags)
     assert (outcome.status, outcome.statuses["explore.gone"]) == (1, "fail")
+    told = outcome.report["counterexample"]["steps"]
+    assert re.fullmatch(r"Open a new session, \w+, and take a turn\.", told[0])
     for text in (outcome.stdout, *((run / name).read_text() for name in ("summary.md", "report.html"))):
-        assert "Open a new session, alpha, and take a turn." in text
+        assert all(step in text for step in told)
         assert "screen.forgotten: Shown in" in text
     [evidence] = (run / "explore").iterdir()
     assert wipecheck("--directory", run, "--cleanup").status == 0
@@ -226,4 +229,4 @@ def test_a_counterexample_is_found_told_and_saved(wipecheck, tmp_path):
     assert not (evidence / "sandbox").exists()
     options = Options(target=TARGET, replay=run / "counterexample.json")
     read = replay_for(load_target(options), options)
-    assert list(map(str, read.operations)) == outcome.report["counterexample"]["steps"]
+    assert list(map(str, read.operations)) == told
