@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ..core.escapes import without_escapes
-from .process import MAX_OUTPUT, Process
+from .process import MAX_OUTPUT, Process, read_tail
 from .waiting import poll
 
 _MAX_ERRORS = 64 * 1024
@@ -68,10 +68,7 @@ class Pipe(Process):
 
     def _read_errors(self) -> None:
         assert self._child.stderr
-        with self._child.stderr as pipe:
-            while chunk := pipe.read(65536):
-                self._errors += chunk
-                del self._errors[:-_MAX_ERRORS]
+        read_tail(self._child.stderr, self._errors, _MAX_ERRORS)
 
     def _await_exit(self) -> None:
         self._child.wait()

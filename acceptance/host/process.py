@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -109,7 +110,12 @@ class Process:
 
     def _read(self) -> None:
         assert self._child.stdout
-        with self._child.stdout as pipe:
-            while chunk := pipe.read(65536):
-                self._output += chunk
-                del self._output[:-MAX_OUTPUT]
+        read_tail(self._child.stdout, self._output, MAX_OUTPUT)
+
+
+def read_tail(pipe: IO[bytes], tail: bytearray, most: int) -> None:
+    """Read a pipe to its end and close it. `tail` has the last `most` bytes so far."""
+    with pipe:
+        while chunk := pipe.read(65536):
+            tail.extend(chunk)
+            del tail[:-most]
