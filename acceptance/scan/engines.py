@@ -6,6 +6,11 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
+# Hyperscan filters literals in groups by length, and all of eight bytes or more are one group. If that is
+# crowded it takes twice as long, so the most numerous hints are cut to this.
+SHORT_LITERAL = 7
+_MOST_PEEKS = 64
+
 
 class Pattern(NamedTuple):
     """A regular expression that matches a fixed number of bytes. A caseless one is in lower case."""
@@ -13,14 +18,14 @@ class Pattern(NamedTuple):
     source: bytes
     length: int
     caseless: bool = False
-    # Where it is known: the byte that every match ends in.
-    last_byte: int | None = None
+    # Where they are known: the bytes of every match.
+    exactly: bytes = b""
 
 
 def literal(data: bytes, *, caseless: bool = False) -> Pattern:
     # Hyperscan's own literal mode is no use: the binding ends each literal at its first zero byte.
     spelled = (data.lower() if caseless else data).hex(" ").replace(" ", r"\x")
-    return Pattern(rb"\x" + spelled.encode(), len(data), caseless, None if caseless else data[-1])
+    return Pattern(rb"\x" + spelled.encode(), len(data), caseless, b"" if caseless else data)
 
 
 class Engine(Protocol):
@@ -32,16 +37,27 @@ class HyperscanEngine:
     """One two-byte pattern would halve its pace, so those get a quick pass alone, where they can match."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        ends = {n: p.last_byte for n, p in enumerate(patterns) if p.length <= 2 and p.last_byte is not None}
-        self._main = _Database({n: p for n, p in enumerate(patterns) if n not in ends})
-        self._short = _Database({n: patterns[n] for n in ends}) if ends else None
-        self._last_bytes = set(ends.values())
+        short = {n: p for n, p in enumerate(patterns) if len(p.exactly) == 2}
+        self._main = _Database({n: p for n, p in enumerate(patterns) if n not in short})
+        self._short = _Database(short) if short else None
+        self._pairs = [pattern.exactly for pattern in short.values()]
 
     def matches(self, data: bytes) -> list[tuple[int, int]]:
         found = self._main.matches(data)
-        if self._short and any(map(data.__contains__, self._last_bytes)):
+        if self._short and any(_may_hold(data, pair) for pair in self._pairs):
             found += self._short.matches(data)
         return found
+
+
+def _may_hold(data: bytes, pair: bytes) -> bool:
+    """One byte is found many times sooner than two, and in text the second is rare."""
+    at = 0
+    for _ in range(_MOST_PEEKS):
+        if (at := data.find(pair[1], at + 1)) < 0:
+            return False
+        if data[at - 1] == pair[0]:
+            break
+    return True
 
 
 class _Database:

@@ -1,7 +1,7 @@
 """Many small pieces as one, since a pass over them all costs far less than a pass over each."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, count
 from operator import add
 
@@ -14,8 +14,8 @@ class Joined:
         self._pieces = pieces
         self.data = _BETWEEN.join(pieces)
 
-    def indexes_at(self, offsets: Iterable[int]) -> set[int]:
+    def indexes_at(self, offsets: Sequence[int]) -> set[int]:
         """The pieces that these offsets are in."""
         gaps = count(len(_BETWEEN), len(_BETWEEN))
-        ends = list(map(add, accumulate(map(len, self._pieces)), gaps))
+        ends = list(map(add, accumulate(map(len, self._pieces)), gaps)) if offsets else []
         return {bisect_right(ends, offset) for offset in offsets}

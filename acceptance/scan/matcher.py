@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from ..core.errors import UsageError
 from .blob import CHUNK, Blob
@@ -12,14 +13,13 @@ from .encodings import ENCODINGS, folds, runs, wide
 from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
 from .joined import Joined
-from .limits import KIB, MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
+from .limits import MAX_MARKER_CHARACTERS, MIN_MARKER_BYTES
 from .notes import Note
 from .spellings import Spelling, spellings, variants
+from .windows import Window, map_windows
 
 Hit = tuple[int, Spelling | Decoder]
 
-# Longer than any pattern and than the shortest run that is tried, so a read boundary hides neither.
-OVERLAP = KIB
 RUNS_TRIED_TOGETHER = 16
 
 _OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS if each.opening]
@@ -67,7 +67,7 @@ class Matcher:
     def hits(self, blob: Blob) -> Iterable[Hit]:
         if blob.size <= CHUNK:
             return self.hits_in_whole(blob.read(0, CHUNK))
-        return self._hits_by_window(blob)
+        return chain.from_iterable(map_windows(self._hits_in_window, blob))
 
     def hits_in_whole(self, data: bytes) -> list[Hit]:
         return self.hits_in(data, runs.shortest_tried(len(data)))
@@ -75,7 +75,8 @@ class Matcher:
     def hits_in_each(self, wholes: Sequence[bytes]) -> list[list[Hit]]:
         """What `hits_in_whole` gives for each. One pass over them all rules most of them out."""
         joined = Joined(wholes)
-        suspects = joined.indexes_at(offset for offset, _ in self.hits_in(joined.data, runs.LONGER_THAN_UUID))
+        hits = self.hits_in(joined.data, runs.LONGER_THAN_UUID)
+        suspects = joined.indexes_at([offset for offset, _ in hits])
         return [
             self.hits_in_whole(data)
             if index in suspects or len(data) <= runs.TINY_LAYER or has_opening(data)
@@ -119,16 +120,9 @@ class Matcher:
         hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))
         return hits
 
-    def _hits_by_window(self, blob: Blob) -> Iterator[Hit]:
-        position = 0
-        for first, last in blob.extents(0, blob.size):
-            # A pattern may end in zeros, and so reach into the hole that follows.
-            position, end = max(position, first), min(last + OVERLAP, blob.size)
-            while position < end:
-                known = min(position, OVERLAP)
-                start, position = position - known, min(position + CHUNK, end)
-                for offset, target in self.hits_in(blob.read(start, position - start), runs.LONG, known):
-                    yield start + offset, target
+    def _hits_in_window(self, window: Window) -> list[Hit]:
+        hits = self.hits_in(window.data, runs.LONG, window.known)
+        return [(window.start + offset, target) for offset, target in hits]
 
 
 def matcher_for(markers: frozenset[str], planted: frozenset[str] = frozenset(), /) -> Matcher:

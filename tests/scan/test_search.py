@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import zstandard
 
-from wipecheck.scan import markers_in, spool
+from wipecheck.scan import markers_in, spool, windows
 from wipecheck.scan.blob import CHUNK
 from wipecheck.scan.limits import MAX_DEPTH, MAX_PLACES, TOO_DEEP, TOO_EXPANSIVE
 from wipecheck.scan.matcher import matcher_for
@@ -101,6 +101,30 @@ def test_a_read_boundary_hides_nothing(scan_bytes, marker, encode):
     for cut in range(0, len(encoded) + 1, 3):
         locations, _ = scan_bytes(b". " * (CHUNK // 2 - 50) + b" " * (100 - cut) + encoded + b" " * 2000)
         assert len(locations) == 1, cut
+
+
+def test_threads_find_the_same_places_in_the_same_order(scan_bytes, marker, monkeypatch):
+    forms = [bytes, base64.b64encode, zlib.compress] * 4
+    data = b"".join(b". \n" * (CHUNK // 3) + form(marker.encode()) + b"\n" for form in forms)
+    alone = scan_bytes(data)
+    assert len(alone[0]) == len(forms)
+    monkeypatch.setattr(windows, "WORTH_THREADS", CHUNK)
+    assert scan_bytes(data + b" ") == alone
+
+
+@pytest.mark.parametrize("encode", [base64.a85encode, base64.b85encode])
+def test_one_line_end_anywhere_in_base85_hides_nothing(marker, encode):
+    for shift in range(4):
+        text = encode(b"and then " * 4 + b"." * shift + marker.encode() + b" and more")
+        for cut in range(40, len(text)):
+            assert markers_in(text[:cut] + b"\n" + text[cut:], [marker]) == {marker}, (shift, cut)
+
+
+@pytest.mark.parametrize("lookalikes", [0, 1, 63, 64, 65, 1000])
+def test_a_zlib_header_is_found_after_any_number_of_its_second_byte(marker, lookalikes):
+    stream = zlib.compress(marker.encode() * 3, 2)
+    assert stream.startswith(b"x^")
+    assert markers_in(b"plain text comes first " + b"a^ " * lookalikes + stream, [marker]) == {marker}
 
 
 def test_base64_larger_than_memory_is_decoded_in_pieces(scan_bytes, marker):

@@ -4,12 +4,13 @@ import base64
 import json
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
+from string import ascii_letters
 from typing import TYPE_CHECKING
 
 from ..blob import Blob
 from ..decoder import Decoder
-from ..engines import Pattern, literal
+from ..engines import SHORT_LITERAL, Pattern, literal
 from ..limits import MIB
 from ..notes import Note, Reading, without_damage
 from .escapes import unbackslash
@@ -18,7 +19,7 @@ from .extent import reach
 if TYPE_CHECKING:
     from ..search import Search
 
-SHORTEST = 9
+GROUP, SHORTEST = 5, 9
 REACH = 2 * MIB
 _ALL_BASE64 = re.compile(rb"[\w+/\\\r\n-]{128}")
 _FIRST_OF_LINE = re.compile(rb"\n.")
@@ -28,14 +29,14 @@ _BARE_QUOTE = re.compile(rb"""(?<!\\)"|(?<=\\\\)\"""")
 class _Alphabet:
     def __init__(self, name: str, encode: Callable[[bytes], bytes], *patterns: Pattern) -> None:
         self._name, self._encode = name, encode
-        self._digits = bytes(encode(value.to_bytes(4))[-1] for value in range(85, 170))
+        self._digits = encode(b"".join(value.to_bytes(4) for value in range(85, 170)))[GROUP - 1 :: GROUP]
         self._values = bytes.maketrans(self._digits, bytes(range(85)))
         self._run = re.compile(rb"[%sz\\\r\n]*+" % re.escape(self._digits))
         self._other = bytes(set(range(256)) - set(self._digits))
         # The first three digits of a zlib stream, at the start of a string or a line.
-        starts = {encode(bytes([0x78, level, third, 0]))[:3] for level in b"\x9c\xda" for third in range(256)}
-        # One for each, since hyperscan is slow on a pattern with fewer than three fixed bytes.
-        zlib = [Pattern(rb"""[\n "',:=~]%s""" % literal(start).source, 4) for start in starts]
+        heads = encode(b"".join(b"x%c%c\0" % (level, third) for level in b"\x9c\xda" for third in range(256)))
+        starts = {heads[at : at + 3] for at in range(0, len(heads), GROUP)}
+        zlib = [literal(b"%c%b" % (before, start)) for before in b"\n \"',:=~" for start in starts]
         self.decoder = Decoder(
             self._read,
             patterns=(*zlib, *patterns),
@@ -45,15 +46,16 @@ class _Alphabet:
         )
 
     def _hints(self, marker: str) -> Iterator[Pattern]:
-        """A whole group at each alignment, from both ends, since a line end can cut one."""
+        """At each alignment, both ends of the whole groups, since a line end can cut one."""
         for data in {marker.encode(), marker.lower().encode()}:
-            starts = range(len(data) - 3)
-            for start in {*starts[:4], *starts[-4:]}:
-                yield from self._encoded(data[start : start + 4])
+            for shift in range(min(4, len(data) - 3)):
+                text = self._encode(data[shift : len(data) - (len(data) - shift) % 4])
+                size = max(GROUP, min(SHORT_LITERAL, len(text) // 2))
+                yield from chain(_plain_and_in_json(text[:size]), _plain_and_in_json(text[-size:]))
 
     def _encoded(self, magic: bytes) -> Iterator[Pattern]:
-        if len(magic) >= 4 and len(group := self._encode(magic[:4])) == 5:
-            yield from map(literal, {group, json.dumps(group.decode())[1:-1].encode()})
+        if len(magic) >= 4 and len(group := self._encode(magic[:4])) == GROUP:
+            yield from _plain_and_in_json(group)
 
     def _read(self, search: "Search", blob: Blob, offset: int) -> Reading | None:
         if _ALL_BASE64.match(blob.read(max(0, offset - 64), 128)):
@@ -88,6 +90,10 @@ class _Alphabet:
         return list(dict.fromkeys(each.translate(self._values, self._other) for each in texts))
 
 
+def _plain_and_in_json(text: bytes) -> Iterator[Pattern]:
+    return map(literal, {text, json.dumps(text.decode())[1:-1].encode()})
+
+
 def _decoded(values: bytes) -> bytes:
     """All groups at once, as one number. The standard library is far slower, and refuses a wrong shift."""
     values += b"\x54" * (4 + -(len(values) + 4) % 5)
@@ -101,7 +107,5 @@ def _decoded(values: bytes) -> bytes:
 DECODERS = (
     _Alphabet("Ascii85", base64.a85encode).decoder,
     # Git begins each line with its length, and compresses at the lowest level.
-    _Alphabet(
-        "base85", base64.b85encode, *(Pattern(rb"\n[A-Za-z]cm%c" % c, 5) for c in b"VWXYZabcde")
-    ).decoder,
+    _Alphabet("base85", base64.b85encode, *(literal(b"\n%ccm" % c) for c in ascii_letters.encode())).decoder,
 )

@@ -10,7 +10,7 @@ from urllib.parse import unquote_to_bytes
 
 from ..blob import CHUNK, Blob
 from ..decoder import Decoder
-from ..engines import Pattern, literal
+from ..engines import SHORT_LITERAL, Pattern, literal
 from ..limits import KIB, MAX_DEPTH
 from ..notes import Note, Reading
 from .escapes import unbackslash
@@ -41,8 +41,10 @@ may_be_brotli = re.compile(rb"[\r\n]*(?:[CGHWi][w-z0-9+/_-]|[0158][bB])").match
 _ONWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|(?:(?<=\n)|(?<=\\n))[ \t]++)*")
 _BACKWARDS = re.compile(rb"(?:[\w+/\\%\r\n-]++|[ \t]++(?=\n|n\\))*")
 # Leaps as far as a long run would reach, and steps back to a byte that no run has. A space is quickest found.
+# This group is possessive for speed. Its last choice fails at once, and so leaves nothing to keep.
 _NEXT_LONG_RUN = re.compile(
-    rb"(?:.{%d,%d} |.{0,%d}[^\w+/\\%%\r\n-])*([\w+/\\%%\r\n-]*)" % (LONG - 32, LONG - 1, LONG - 1), re.DOTALL
+    rb"(?:.{%d,%d} |.{0,%d}[^\w+/\\%%\r\n-]|(?!))*+([\w+/\\%%\r\n-]*)" % (LONG - 32, LONG - 1, LONG - 1),
+    re.DOTALL,
 )
 _ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
 _LONGEST_ESCAPE = 64
@@ -180,7 +182,7 @@ def _from_base32(digits: bytes) -> bytes:
 
 def _in_base32(data: bytes, shift: int) -> Pattern:
     text = base64.b32encode(bytes(shift) + data)
-    return literal(text[-(-shift * 8 // 5) : (shift + len(data)) * 8 // 5], caseless=True)
+    return literal(text[-(-shift * 8 // 5) : (shift + len(data)) * 8 // 5][:SHORT_LITERAL], caseless=True)
 
 
 def _in_base64(data: bytes) -> Iterator[bytes]:
@@ -228,9 +230,10 @@ def encoded_magic(magic: bytes) -> Iterator[Pattern]:
 
 
 # Two bytes of zlib header make too short a hint, except at the start of a string.
-# One pattern for each, so that hyperscan has three fixed bytes to look for.
+# Spelled out, since hyperscan compiles and finds literals soonest.
 _ZLIB = tuple(
-    Pattern(rb"""[\n "',:=]e%c%c""" % (second, third), 3)
+    Pattern(literal(b"%ce%c%c" % (before, second, third)).source, 3)
+    for before in b"\n \"',:="
     for second, *thirds in (b"Jwxyz", b"Nopqr", b"AEFGH", b"F4567")
     for third in thirds
 )

@@ -100,11 +100,12 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
         rows_before += len(rows) - len(carried)
         rows = carried + batch
         cells = list(chain.from_iterable(batch))
+        # Each row's id.
+        del cells[:: len(columns) + 1]
         for index in _worth_a_look(search, cells):
-            row, column = divmod(index, len(columns) + 1)
-            if column:
-                found = under(place(len(carried) + row, column), _in_cell(search, cells[index]))
-                notes.add(found)
+            row, column = divmod(index, len(columns))
+            if found := _in_cell(search, cells[index]):
+                notes.add(found := under(place(len(carried) + row, column + 1), found))
                 in_pieces.update((note.subject, note.steps[0]) for note in found if pieces.STEP in note.steps)
         for column in range(1, len(columns) + 1) if search.matcher.planted else ():
             # A larger value is searched by itself.
@@ -150,4 +151,4 @@ def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:
         cells = [b"" if len(cell) > CHUNK else cell for cell in cells]
     joined = Joined(cells)
     hits = search.matcher.hits_in(joined.data, LONGER_THAN_UUID)
-    return sorted({*alone, *joined.indexes_at(offset for offset, _ in hits)}) if hits else sorted(set(alone))
+    return sorted({*alone, *joined.indexes_at([offset for offset, _ in hits])})
