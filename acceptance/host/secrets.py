@@ -15,6 +15,7 @@ class Secrets:
 
     def redact(self, text: str) -> str:
         """The length stays the same, so that a recording can be cut at its old offsets."""
-        for value in self.labels():
+        # The longest first, since one may hold another. Most texts hold none.
+        for value in sorted([value for value in tuple(self._labels) if value in text], key=len, reverse=True):
             text = text.replace(value, "*" * len(value))
         return text

@@ -30,12 +30,19 @@ def stored_markers(history: History, scan: Scanned) -> set[str]:
 def seen_markers(history: History, before: Event | None = None) -> set[str]:
     """The markers that were on disk, on the wire or in the composer. To be shown is not to be stored."""
     seen = {draft.marker for draft in history.all(Drafted, before=before)}
-    for event in history.all(Event, before=before):
+    lines = history.derived(_first_seen)
+    return seen | {marker for marker, line in lines.items() if not before or line < before.line}
+
+
+def _first_seen(history: History) -> dict[str, int]:
+    lines: dict[str, int] = {}
+    for event in history.all(Event):
         if isinstance(event, Scanned):
-            seen.update(match.marker for match in products_matches(history, event))
+            markers = [match.marker for match in products_matches(history, event)]
         else:
-            seen.update(each.marker for each in event.seen() if each.surface != "screen")
-    return seen
+            markers = [each.marker for each in event.seen() if each.surface != "screen"]
+        lines |= dict.fromkeys(set(markers).difference(lines), event.line)
+    return lines
 
 
 def on_record(history: History, scan: Scanned, session: Session) -> list[str]:

@@ -76,13 +76,14 @@ def record_shown(player: Player, program: str, since: int, text: str) -> None:
 def _holds_all(player: Player, scanned: Scanned, sessions: Sequence[Session]) -> bool:
     """Products write late."""
     history = player.host.history()
-    seen = seen_markers(history) | {match.marker for match in scanned.matches}
     for session in (s for s in sessions if "reply" in s.markers and not s.parent):
         # A compaction may have dropped the first turn.
         needed = {"compacted", "compacted_reply"} if "compacted" in session.markers else {"prompt", "reply"}
         if not needed <= set(on_record(history, scanned, session)):
             return False
-    return all(seen.issuperset(session.markers.values()) for session in sessions)
+    markers = {marker for session in sessions for marker in session.markers.values()}
+    elsewhere = markers - {match.marker for match in scanned.matches}
+    return not elsewhere or elsewhere <= seen_markers(history)
 
 
 def _deleted_ids(player: Player) -> frozenset[str]:

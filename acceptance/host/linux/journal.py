@@ -4,13 +4,14 @@ import marshal
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 # `replace` leaves nothing of what was at the path; `blind` tells of something that could not be watched.
 Kind = Literal["open", "write", "replace", "remove", "send", "blind"]
 # Past these many bytes, only the place of a write or a send is noted.
 _ROOM = {"write": 128 * 1024 * 1024, "send": 64 * 1024 * 1024}
+# Each note follows its length, in so many bytes.
+_LENGTH = 8
 
 
 class JournalEntry(NamedTuple):
@@ -37,12 +38,15 @@ class Journal:
             if kind == "send" and 0 > self._room[kind] >= -len(data):
                 self.add("blind", f"more than {_ROOM[kind] >> 20} MiB were sent")
             data = data if self._room[kind] >= 0 else b""
-        os.write(self._descriptor, marshal.dumps((kind, place, data, command_line, time.monotonic())))
+        note = marshal.dumps((kind, place, data, command_line, time.monotonic()))
+        os.writev(self._descriptor, [len(note).to_bytes(_LENGTH), note])
 
     def news(self) -> Iterator[JournalEntry]:
         # Opened anew, for a position of its own. The last note may be only half written.
-        with open(f"/proc/self/fd/{self._descriptor}", "rb") as file, suppress(EOFError):  # noqa: PTH123
+        with open(f"/proc/self/fd/{self._descriptor}", "rb") as file:  # noqa: PTH123
             file.seek(self._read)
-            while True:
-                note, self._read = JournalEntry(*marshal.load(file)), file.tell()
-                yield note
+            while len(head := file.read(_LENGTH)) == _LENGTH:
+                if len(note := file.read(size := int.from_bytes(head))) < size:
+                    return
+                self._read += _LENGTH + size
+                yield JournalEntry(*marshal.loads(note))
