@@ -30,6 +30,8 @@ DISABLED = "'/delete' is disabled while a task is in progress."
 FORKED = "Conversation forked."
 RECOVERED = "Session deletion recovered. The current session is unchanged."
 UNAVAILABLE = "Session is unavailable."
+# Only an open session can say so.
+BLOCKED = "Session deletion requires recovery"
 REFUSALS = (
     DISABLED,
     "No active session is available to delete.",

@@ -31,7 +31,7 @@ from .faults.cases import fault_cases
 from .faults.operator import operator_cases, refuse_wrong_operator
 from .identities import note_identities
 from .menu import FRAMES
-from .protocol import BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
+from .protocol import BLOCKED, BORROWED_HEADERS, DELETE_ROUTE, DIALECT, RECORDED_FIELDS, UNAVAILABLE
 from .service import MindService
 from .stores import STATE, SUGGESTED_QUERIES, Stores
 
@@ -235,7 +235,7 @@ class Mind(Target):
 
         def decided() -> bool:
             shown = squeezed(terminal.text)
-            return not terminal.alive or any(marker in shown for marker in earlier)
+            return not terminal.alive or any(text in shown for text in (*earlier, squeezed(BLOCKED)))
 
         try:
             if not poll(decided, grace_period(self.run.timeout)):
