@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol
 # Hyperscan filters literals in groups by length, and all of eight bytes or more are one group. If that is
 # crowded it takes twice as long, so the most numerous hints are cut to this.
 SHORT_LITERAL = 7
-_MOST_PEEKS = 64
+# A pass over so many bytes costs as much as a look at one place.
+_BYTES_PER_PEEK = 4096
 
 
 class Pattern(NamedTuple):
@@ -52,7 +53,7 @@ class HyperscanEngine:
 def _may_hold(data: bytes, pair: bytes) -> bool:
     """One byte is found many times sooner than two, and in text the second is rare."""
     at = 0
-    for _ in range(_MOST_PEEKS):
+    for _ in range(1 + len(data) // _BYTES_PER_PEEK):
         if (at := data.find(pair[1], at + 1)) < 0:
             return False
         if data[at - 1] == pair[0]:

@@ -120,11 +120,11 @@ def test_one_line_end_anywhere_in_base85_hides_nothing(marker, encode):
             assert markers_in(text[:cut] + b"\n" + text[cut:], [marker]) == {marker}, (shift, cut)
 
 
-@pytest.mark.parametrize("lookalikes", [0, 1, 63, 64, 65, 1000])
+@pytest.mark.parametrize("lookalikes", [0, 1, 2, 3, 4, 1000])
 def test_a_zlib_header_is_found_after_any_number_of_its_second_byte(marker, lookalikes):
     stream = zlib.compress(marker.encode() * 3, 2)
     assert stream.startswith(b"x^")
-    assert markers_in(b"plain text comes first " + b"a^ " * lookalikes + stream, [marker]) == {marker}
+    assert markers_in(b"plain text " * 1000 + b"a^ " * lookalikes + stream, [marker]) == {marker}
 
 
 def test_base64_larger_than_memory_is_decoded_in_pieces(scan_bytes, marker):
