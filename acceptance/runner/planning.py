@@ -38,16 +38,19 @@ def player_for(run: Run, sandbox: str, target: Target) -> Player:
 
 
 def jobs_for(target: Target, options: Options) -> int:
-    """While a person is at work on the run, nothing else happens in it."""
-    if options.pause_before_delete or options.operator:
+    if _is_attended(options):
         return 1
     return options.jobs or (min(usable_cores(), MOST_JOBS_BY_DEFAULT) if target.parallel else 1)
 
 
 def spare_jobs_for(target: Target, options: Options) -> int:
     """Only where the number of jobs was left to wipecheck."""
-    is_chosen = options.jobs or options.pause_before_delete or options.operator
-    return MOST_JOBS_BY_DEFAULT if target.parallel and not is_chosen else 0
+    return MOST_JOBS_BY_DEFAULT if target.parallel and not (options.jobs or _is_attended(options)) else 0
+
+
+def _is_attended(options: Options) -> bool:
+    """While a person is at work on the run, nothing else happens in it."""
+    return bool(options.pause_before_delete or options.operator)
 
 
 def _refuse_crashes(target: Target) -> None:
