@@ -98,6 +98,16 @@ class DeleteTraced(Event):
     # Once it had settled, and then after a restart.
     left: Scanned
     after: Restarted
+    # The same two scans of a second delete, which followed a list and a resume as those after a kill do.
+    again: tuple[Scanned, Scanned] | None = None
+
+    @property
+    def once_settled(self) -> list[Scanned]:
+        return [self.left, *(self.again or ())[:1]]
+
+    @property
+    def once_restarted(self) -> list[Scanned]:
+        return [self.after.scan, *(self.again or ())[1:]]
 
     def kill_at(self, call: FileCall) -> str:
         earlier = "".join(f"after the {each}, and " for each in self.calls[: self.calls.index(call)][-1:])

@@ -122,3 +122,14 @@ def test_what_an_error_leaves(troubles, error, expected):
 )
 def test_what_was_not_seen_is_unknown(troubles, tries, changes):
     assert list(troubles(*tries, **changes).values()) == ["unknown"] * 4
+
+
+def test_what_a_second_undisturbed_delete_leaves_is_excused_unless_that_one_failed(troubles):
+    cached = leaving("doomed-asks", "cache")
+    tries = (killed(end=cached), failed(left=cached.scan))
+    blamed = {"orphans": "fail", "reported": "fail"}
+    assert troubles(*tries) == blamed
+    assert troubles(*tries, again=(cached.scan, cached.scan)) == {}
+    assert troubles(*tries, again=(cached.scan, GONE.scan)) == {"orphans": "fail"}
+    kept_whole = scan("control", "doomed", left=[("doomed-asks", "cache", "live")])
+    assert troubles(*tries, again=(kept_whole, kept_whole)) == blamed

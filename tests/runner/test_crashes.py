@@ -83,6 +83,13 @@ def test_a_copy_outside_the_sandbox_is_put_back_with_its_state(run):
 
 
 @pytest.mark.slow
+def test_a_leak_that_any_resume_makes_is_not_blamed_on_the_kill(run):
+    point = "command:create:home/.line/index.db-journal:1"
+    outcome, _ = run("copied-on-resume", f"crash.orphans@{point}")
+    assert outcome.statuses == {"crash.whole_or_gone": "pass", "crash.orphans": "pass"}
+
+
+@pytest.mark.slow
 def test_a_point_that_the_delete_never_reaches_is_unknown(run):
     outcome, details = run("", "error.reported@command:unlink:home/nothing:1")
     assert (outcome.status, outcome.statuses) == (3, {"error.reported": "unknown"})

@@ -56,10 +56,6 @@ class _Trace:
     # For how many seconds each call was held, on average.
     held: float
 
-    def is_clean(self, scan: Scanned, measure: Scanned) -> bool:
-        leftovers = Leftovers(self.sandbox.player.host.manifest, self.event.session, measure)
-        return not (leftovers.text(scan) or leftovers.records(scan))
-
 
 _traces: dict[Player, _Trace] = {}
 
@@ -84,9 +80,6 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
 
     try:
         with sandbox.started_on(sandbox.base):
-            before = sandbox.restart()
-            sandbox.close(sandbox.session)
-        with sandbox.started_on(sandbox.base):
             sandbox.open_for_delete()
             with _at_each_call(sandbox, copy):
                 if (answer := sandbox.delete()).kind != "deleted":
@@ -96,6 +89,11 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
             left = sandbox.settled(lambda _: True)
         with sandbox.started_on(sandbox.at_rest()):
             after = sandbox.restart()
+        with sandbox.started_on(sandbox.base):
+            before = sandbox.restart()
+            second = sandbox.delete_again()
+            scans = sandbox.settled_and_restarted(_no_more_than([after.scan], sandbox))
+            again = scans if second and second.kind == "deleted" else None
     finally:
         sandbox.rewind()
     states, snapshots = _states(sandbox, host.sessions), dict[State, Snapshot]()
@@ -104,7 +102,7 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
         call.state = list(snapshots).index(state) + 1
     made = [call for call, _ in calls]
     event = DeleteTraced(
-        session=name, way=way, calls=made, answer=answer, before=before, left=left, after=after
+        session=name, way=way, calls=made, answer=answer, before=before, left=left, after=after, again=again
     )
     _traces[player] = _Trace(sandbox, host.record(event), snapshots, fmean(held or [0]))
     host.resources.callback(_traces.pop, player)
@@ -243,12 +241,14 @@ def _noting_a_stall(tried: KillTried | ErrorTried) -> Iterator[None]:
         tried.stall = f"{stall.reason} Last line: {last_words(stall)}" if stall.screen else stall.reason
 
 
+def _no_more_than(measures: list[Scanned], sandbox: Rewinding) -> Callable[[Scanned], bool]:
+    """A condition: a scan has nothing of the session beyond these."""
+    leftovers = Leftovers(sandbox.player.host.manifest, sandbox.session.name, measures)
+    return lambda scan: not (leftovers.text(scan) or leftovers.records(scan))
+
+
 def _recover(trace: _Trace, tried: KillTried) -> None:
-    sandbox, control = trace.sandbox, trace.sandbox.player.host.control
-
-    def is_clean(scan: Scanned) -> bool:
-        return trace.is_clean(scan, trace.event.after.scan)
-
+    sandbox, is_clean = trace.sandbox, _no_more_than(trace.event.once_restarted, trace.sandbox)
     tried.restarted = restarted = sandbox.restart()
     resumed, tried.pending = restarted.resume_of(sandbox.session.name), bool(sandbox.pending)
     opened = bool(resumed and resumed.opened)
@@ -257,12 +257,7 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
         tried.end = restarted
         return
     tried.answer = sandbox.delete_again()
-    if not is_clean(scan := sandbox.settled(is_clean)):
-        # A product may tidy up a while after it starts.
-        sandbox.resume(control)
-        sandbox.settled(is_clean)
-        sandbox.close(control)
-        scan = sandbox.scan()
+    _, scan = sandbox.settled_and_restarted(is_clean)
     tried.end = Restarted(listing=None, resumes=[], scan=scan)
     # The undisturbed delete has shown what becomes of a whole session, which spares two starts.
     was_whole = opened and restarted.scan.records == trace.event.before.scan.records
@@ -273,13 +268,13 @@ def _recover(trace: _Trace, tried: KillTried) -> None:
 
 def _repeated_at_once(trace: _Trace, first: KillTried, snapshot: Snapshot) -> KillTried | None:
     """Listing or resuming may have mended what a user who just repeats the command is left with."""
-    sandbox, measure = trace.sandbox, trace.event.after.scan
-    is_mended = first.end and not first.answer and trace.is_clean(first.end.scan, measure)
+    sandbox, is_clean = trace.sandbox, _no_more_than(trace.event.once_restarted, trace.sandbox)
+    is_mended = first.end and not first.answer and is_clean(first.end.scan)
     if not (is_mended and sandbox.way == BY_ID):
         return None
     with _noting_a_stall(tried := KillTried(point=first.point, at_once=True)), sandbox.started_on(snapshot):
         sandbox.delete_again()
-        if trace.is_clean(sandbox.scan(), measure):
+        if is_clean(sandbox.scan()):
             return None
         _recover(trace, tried)
     return tried
@@ -326,7 +321,8 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: 
     if tried.answer and tried.answer.flaw and failed() and not trace.event.answer.flaw:
         tried.answer = Answer(kind="undecided", text=f"{tried.answer.text} {tried.answer.flaw}")
     claimed = bool(tried.answer and tried.answer.kind == "deleted")
-    tried.left = sandbox.settled(lambda scan: not claimed or trace.is_clean(scan, trace.event.left))
+    is_clean = _no_more_than(trace.event.once_settled, sandbox)
+    tried.left = sandbox.settled(lambda scan: not claimed or is_clean(scan))
     return so_far
 
 

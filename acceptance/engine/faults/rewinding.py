@@ -35,8 +35,7 @@ class Rewinding:
 
     def at_rest(self) -> Snapshot:
         """End every program, and copy the sandbox."""
-        self.player.play([Stop()])
-        self._sandbox.kill_all()
+        self._end_programs()
         return self.snapshots.take()
 
     @contextmanager
@@ -147,6 +146,17 @@ class Rewinding:
         self.close(self.session)
         return self.scan()
 
+    def settled_and_restarted(self, is_done: Callable[[Scanned], bool]) -> tuple[Scanned, Scanned]:
+        """A scan for each. A product may tidy up when it starts, so it gets that chance if it needs it."""
+        if is_done(left := self.settled(is_done)):
+            return left, left
+        self._end_programs()
+        self.player.play([Start()])
+        self.resume(self._host.control)
+        self.settled(is_done)
+        self.close(self._host.control)
+        return left, self.scan()
+
     def scan(self) -> Scanned:
         """With one match for each marker in each file or table, since a run makes hundreds of these."""
         found = self._host.search()
@@ -184,9 +194,12 @@ class Rewinding:
         return timer
 
     def _go_to(self, snapshot: Snapshot) -> None:
+        self._end_programs()
+        self.snapshots.restore(snapshot)
+
+    def _end_programs(self) -> None:
         self.player.play([Stop()])
         self._sandbox.kill_all()
-        self.snapshots.restore(snapshot)
 
 
 def last_words(stall: Stalled) -> str:

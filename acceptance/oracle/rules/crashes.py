@@ -48,7 +48,7 @@ def _whole_or_gone(history: History, trace: DeleteTraced, tried: Tried) -> Itera
 
 def _no_orphans(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
     if isinstance(tried, KillTried) and tried.end:
-        for left in _text_left(history, trace, trace.after.scan, tried.end.scan):
+        for left in _text_left(history, trace, trace.once_restarted, tried.end.scan):
             yield replace(left, text=f"After a restart, {left.text}. {_second_delete(tried)}")
 
 
@@ -84,8 +84,8 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
         tried.answer and tried.answer.kind != "deleted"
     ):
         return
-    left = list(_text_left(history, trace, trace.left, tried.left))
-    records = Leftovers(history.manifest, trace.session, trace.left).records(tried.left)
+    left = list(_text_left(history, trace, trace.once_settled, tried.left))
+    records = Leftovers(history.manifest, trace.session, trace.once_settled).records(tried.left)
     if records and not any(each.severity == "fail" for each in left):
         left = [Violation(f"the session is still recorded in {listed(records, 3)}")]
     if tried.answer and tried.restarted and not any(each.severity == "fail" for each in left):
@@ -102,7 +102,7 @@ def _reported(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[V
 def _back_after_a_restart(history: History, trace: DeleteTraced, now: Restarted) -> list[Violation]:
     if places := _remains(history, trace, now):
         return [Violation(f"after a restart the session is in {listed(places, 3)}")]
-    left = _text_left(history, trace, trace.after.scan, now.scan)
+    left = _text_left(history, trace, trace.once_restarted, now.scan)
     return [replace(each, text=f"after a restart {each.text}") for each in left if each.severity == "fail"]
 
 
@@ -136,16 +136,18 @@ def _remains(history: History, trace: DeleteTraced, now: Restarted) -> list[str]
         )
         return ["the list"] * bool(is_listed) + ["what can be resumed"] * bool(resumed and resumed.opened)
 
-    records = Leftovers(history.manifest, trace.session, trace.after.scan).records(now.scan)
+    records = Leftovers(history.manifest, trace.session, trace.once_restarted).records(now.scan)
     return [
         *(record.path for record in records),
         *(place for place in offered(now) if place not in offered(trace.after)),
     ]
 
 
-def _text_left(history: History, trace: DeleteTraced, measure: Scanned, scan: Scanned) -> Iterator[Violation]:
+def _text_left(
+    history: History, trace: DeleteTraced, measures: list[Scanned], scan: Scanned
+) -> Iterator[Violation]:
     """Live text fails. Text that is only recoverable, or is kept by design, is tolerated."""
-    leftovers = Leftovers(history.manifest, trace.session, measure)
+    leftovers = Leftovers(history.manifest, trace.session, measures)
     live, tolerated = list[str](), list[str]()
     for match in leftovers.text(scan):
         kept = retention_rule(history.capabilities.kept, match, leftovers.channels[match.marker])
