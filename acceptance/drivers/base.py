@@ -183,6 +183,8 @@ class Target(ABC):
     approval_ways: frozenset[str] = frozenset()
     # Those, beside the one by id, that `delete_closed` can take.
     closed_ways: frozenset[str] = frozenset()
+    # Of those, the ones that are a single command or request, and so reach a session that is in no list.
+    command_ways: tuple[str, ...] = ()
     # Those that other releases have, and this one does not.
     lacking_ways: tuple[str, ...] = ()
     # What `open_ephemeral` can open: "ephemeral" for a new session, "ephemeral_resume" for a stored one.

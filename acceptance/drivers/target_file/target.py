@@ -116,6 +116,7 @@ class TargetFile(Target):
         by_title = frozenset(name for name, way in declared.delete.items() if way.goes_by_title)
         self.ways_by_title = by_title - selecting if self.renames_forks else by_title
         self.closed_ways = frozenset(n for n, way in declared.delete.items() if way.from_outside)
+        self.command_ways = tuple(name for name in sorted(self.closed_ways) if not declared.delete[name].keys)
         self.approval_ways = self.closed_ways if declared.screen.approval else frozenset()
         self.ephemeral = frozenset(name for name in ("ephemeral", "ephemeral_resume") if features[name][1])
         self.expires = declared.expiry is not None

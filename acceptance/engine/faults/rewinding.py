@@ -123,6 +123,8 @@ class Rewinding:
                 return target.recover(conversation or self.player.hold(target.open(finisher)), request)
             if conversation or BY_ID in target.delete_ways:
                 return self.delete()
+            if self.way in target.command_ways:
+                return target.delete_closed(session, self.way)
         except Stalled as stall:
             if not failed():
                 raise

@@ -96,10 +96,10 @@ def _finish(operation: Finish, player: Player) -> None:
         player.play([Recover(name, name if is_open else f"{name}-finisher")])
     elif not session.deleted and player.records([session]):
         player.play([Close(name), *[Resume(name)] * (target.delete_ways[0] != BY_ID)])
-        is_open = name in player.conversations
+        usable = target.delete_ways if name in player.conversations else [BY_ID, *target.command_ways]
         # A product may finish the delete by itself when it starts.
-        if player.records([session]) and (is_open or BY_ID in target.delete_ways):
-            player.play([Delete(name) if is_open else Delete(name, BY_ID)])
+        if player.records([session]):
+            player.play([Delete(name, way) for way in usable if way in target.delete_ways][:1])
     player.play([Inspect(name, "end"), Kill(name), Kill(f"{name}-finisher")])
 
 

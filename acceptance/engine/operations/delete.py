@@ -50,6 +50,8 @@ def delete(player: Player, session: Session, way: str, during: str = "") -> Answ
     start_deleting(player, session, way, during)
     if way == BY_ID:
         return record_answer(player, player.target.delete_by_id(session.id))
+    if way in player.target.command_ways and session.name not in player.conversations:
+        return record_answer(player, player.target.delete_closed(session, way))
     return record_answer(player, player.conversation(session.name).delete(way))
 
 

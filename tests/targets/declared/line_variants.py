@@ -28,6 +28,21 @@ class Projects(Agent):
         return "\n".join(map(self.delete, self.sessions_in(folder)))
 
 
+class ProjectHistoryGoesLast(Projects):
+    def history(self, folder):
+        return self.folder / f"{Path(folder).name}.history"
+
+    def converse(self, session, prompt, poll):
+        with self.history(Path.cwd()).open("a") as history:
+            print(prompt, file=history)
+        return super().converse(session, prompt, poll)
+
+    def delete_by_id(self, folder):
+        super().delete_by_id(folder)
+        self.history(folder).unlink(missing_ok=True)
+        return "Deleted."
+
+
 class EveryProject(Projects):
     def sessions_in(self, folder):
         return list(self.store.titles())

@@ -48,6 +48,12 @@ def test_a_second_session_and_a_memory_of_the_project_have_to_go_too(run):
     assert "root title" in detail(outcome, "model.forgotten")
 
 
+def test_a_project_is_deleted_again_after_a_kill_left_nothing_to_resume(run):
+    only = "--only=crash.orphans@project:unlink:home/.line/crashes-project.history:1"
+    outcome = run("ProjectHistoryGoesLast", PROJECT, "--crashes", only, without="sessions.fork")
+    assert outcome.statuses["crash.orphans"] == "pass", detail(outcome, "crash.orphans")
+
+
 def test_a_delete_of_every_project_costs_the_control(run):
     outcome = run("EveryProject", PROJECT, "--only", "delete.busy", without="sessions.fork")
     assert (outcome.status, "control session lost" in detail(outcome, "delete.busy")) == (1, True)
