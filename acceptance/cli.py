@@ -24,6 +24,8 @@ _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_wid
 def main() -> None:
     protect_streams()
     catch_thread_errors()
+    # Scans make countless small objects and hardly a cycle.
+    gc.set_threshold(50_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Windows has no hang-up, and under nohup one is to be ignored.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

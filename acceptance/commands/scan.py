@@ -3,8 +3,8 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Thread
 
 import click
 
@@ -32,11 +32,12 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     Exits 0 if nothing is found, 1 if a marker is, and 3 if none is but something could not be read.
     """
     roots = _roots(paths)
-    with ThreadPoolExecutor(1) as thread:
-        # Hyperscan compiles on one core while multiprocessing loads on another.
-        compiled = thread.submit(matcher_for, frozenset(markers))
-        runner = _runner()
-    matcher = compiled.result()
+    # Hyperscan compiles on one core while multiprocessing loads on another.
+    loader = Thread(target=_runner)
+    loader.start()
+    matcher = matcher_for(frozenset(markers))
+    loader.join()
+    runner = _runner()
     # Once a block this large has been freed, glibc reuses smaller ones instead of mapping each afresh.
     bytes(16 * MIB)
     with progress_bar(roots) as advance:

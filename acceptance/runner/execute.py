@@ -1,6 +1,5 @@
 """A run from start to finish: make the directory, play the plan, judge, report."""
 
-import gc
 import secrets
 import signal
 import time
@@ -32,8 +31,6 @@ from .release import for_its_release
 def execute(options: Options, path: Path | None) -> Report:
     """Call it once, in a process of its own: it seals that process's network and takes its signals."""
     started = time.monotonic()
-    # Scans make countless small objects and hardly a cycle.
-    gc.set_threshold(50_000)
     target = load_target(options)
     known = read_known(options.known)
     preflight(target, options)

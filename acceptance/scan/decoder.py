@@ -10,6 +10,8 @@ from .notes import Reading
 if TYPE_CHECKING:
     from .search import Search
 
+NO_TEXT = rb"[\t\n\r -~]{0,15}+[^\t\n\r -~]"
+
 
 class Decoder(NamedTuple):
     # Called with the offset of a sign. Returns None when the bytes only looked like this format.
@@ -22,6 +24,8 @@ class Decoder(NamedTuple):
     encoded_magic: Callable[[bytes], Iterable[Pattern]] | None = None
     # A regular expression for a sign that counts only at the very start of the bytes.
     opening: bytes = b""
+    # Without this, the opening is tried only on bytes that match NO_TEXT, which is far quicker.
+    opens_like_text: bool = False
     # How far before a sign the format begins.
     lead: int = 0
     # A container owns its bytes, so no other decoder gets them. An encoding shares them. A rewording

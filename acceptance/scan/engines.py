@@ -45,20 +45,20 @@ class HyperscanEngine:
 
     def matches(self, data: bytes) -> list[tuple[int, int]]:
         found = self._main.matches(data)
-        if self._short and any(_may_hold(data, pair) for pair in self._pairs):
+        if self._short and _may_hold(data, self._pairs):
             found += self._short.matches(data)
         return found
 
 
-def _may_hold(data: bytes, pair: bytes) -> bool:
+def _may_hold(data: bytes, pairs: Sequence[bytes]) -> bool:
     """One byte is found many times sooner than two, and in text the second is rare."""
-    at = 0
-    for _ in range(1 + len(data) // _BYTES_PER_PEEK):
-        if (at := data.find(pair[1], at + 1)) < 0:
-            return False
-        if data[at - 1] == pair[0]:
-            break
-    return True
+    for first, second in pairs:
+        at, peeks = 0, 0
+        while (at := data.find(second, at + 1)) > 0:
+            # Where the byte is that common, the pass is quicker.
+            if data[at - 1] == first or (peeks := peeks + 1) > 2 + at // _BYTES_PER_PEEK:
+                return True
+    return False
 
 
 class _Database:

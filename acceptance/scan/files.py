@@ -22,7 +22,7 @@ from .spool import Allowance
 # A file that is being written may end in half a record for a moment.
 READ_ATTEMPTS = 3
 SMALL_FILE = 32 * KIB
-READ_TOGETHER = 64
+READ_TOGETHER = 128
 
 # The content of a small file, and the hits in it.
 Matched = tuple[bytes, list[Hit]]
@@ -97,17 +97,17 @@ class FileSearcher:
         """Most files are small and hold nothing, which is quickest shown for many at once."""
         for first in range(0, len(paths), READ_TOGETHER):
             group = paths[first : first + READ_TOGETHER]
-            small = {path: data for path in group if (data := _read_if_small(path)) is not None}
+            contents = list(map(_read_if_small, group))
             try:
-                hits = dict(zip(small, self._matcher.hits_in_each(list(small.values())), strict=True))
+                hits = self._matcher.hits_in_each([data or b"" for data in contents])
             except Exception:
                 # Each file's own search then shows which of them is the cause.
-                hits = {}
-            for path in group:
-                if path not in hits:
-                    yield path, None
-                elif hits[path] or self._matcher.planted:
-                    yield path, (small[path], hits[path])
+                hits, contents = {}, [None] * len(group)
+            for index, data in enumerate(contents):
+                if data is None:
+                    yield group[index], None
+                elif index in hits or self._matcher.planted:
+                    yield group[index], (data, hits.get(index, []))
 
     def _search_file(self, path: str, matched: Matched | None) -> list[Note]:
         notes: list[Note] = []

@@ -3,12 +3,12 @@
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain
+from functools import cache, lru_cache
+from itertools import chain, compress, count
 
 from ..core.errors import UsageError
 from .blob import CHUNK, Blob
-from .decoder import Decoder
+from .decoder import NO_TEXT, Decoder
 from .encodings import ENCODINGS, folds, runs, wide
 from .engines import Engine, Pattern, best_engine, literal
 from .formats import FORMATS
@@ -22,11 +22,10 @@ Hit = tuple[int, Spelling | Decoder]
 
 RUNS_TRIED_TOGETHER = 16
 
-_OPENINGS = [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS if each.opening]
-_ANY_OPENING = re.compile(b"|".join(pattern.pattern for pattern, _ in _OPENINGS), re.DOTALL)
-
-# Whether bytes begin as a format does that is known only by its start.
-has_opening = _ANY_OPENING.match
+# Whether bytes may be in a format that is known only by its start.
+has_opening = re.compile(
+    b"|".join([NO_TEXT, *(each.opening for each in FORMATS if each.opens_like_text)]), re.DOTALL
+).match
 
 
 class Matcher:
@@ -41,6 +40,8 @@ class Matcher:
         self.planted = planted
         # Stretches of base64 and the like that hold nothing. The same hashes and paths come again and again.
         self.clean_runs: set[bytes] = set()
+        # Those whose preview had no sign of anything, so that they are not even read.
+        self._plain_runs: set[bytes] = set()
         # By its digest, what a database's value holds.
         self.known_cells: dict[bytes, list[Note]] = {}
         signs: list[tuple[Pattern, Spelling | Decoder]] = []
@@ -72,17 +73,14 @@ class Matcher:
     def hits_in_whole(self, data: bytes) -> list[Hit]:
         return self.hits_in(data, runs.shortest_tried(len(data)))
 
-    def hits_in_each(self, wholes: Sequence[bytes]) -> list[list[Hit]]:
-        """What `hits_in_whole` gives for each. One pass over them all rules most of them out."""
+    def hits_in_each(self, wholes: Sequence[bytes]) -> dict[int, list[Hit]]:
+        """By index, what `hits_in_whole` gives, if anything. One pass over all rules most of them out."""
         joined = Joined(wholes)
         hits = self.hits_in(joined.data, runs.LONGER_THAN_UUID)
         suspects = joined.indexes_at([offset for offset, _ in hits])
-        return [
-            self.hits_in_whole(data)
-            if index in suspects or len(data) <= runs.TINY_LAYER or has_opening(data)
-            else []
-            for index, data in enumerate(wholes)
-        ]
+        suspects.update(compress(count(), map(has_opening, wholes)))
+        suspects.update(compress(count(), map(runs.TINY_LAYER.__ge__, map(len, wholes))))
+        return {index: hits for index in sorted(suspects) if (hits := self.hits_in_whole(wholes[index]))}
 
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:
         """The markers that stand in the bytes as they are."""
@@ -103,22 +101,28 @@ class Matcher:
         """The signs, and what is known by its opening or its alphabet, in order."""
         hits = self.signs_in(data, known)
         if not known and has_opening(data):
-            hits += [(0, decoder) for pattern, decoder in _OPENINGS if pattern.match(data)]
+            hits += [(0, decoder) for pattern, decoder in _openings() if pattern.match(data)]
         for start in wide.find(data, is_large=shortest_run == runs.LONG):
             hits.append((start, wide.DECODER))
-        spans = runs.find(data, shortest_run)
-        # Nearly every run is an id, a hash or a path. One look at several together settles that.
+        hits += [(start, runs.DECODER) for start in self._suspect_runs(data, shortest_run)]
+        # A container goes before a marker at its very first byte, which it then accounts for.
+        hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))
+        return hits
+
+    def _suspect_runs(self, data: bytes, shortest: int) -> Iterator[int]:
+        """Nearly every run is an id, a hash or a path. One look at several together settles that."""
+        plain = self._plain_runs
+        spans = [(start, end) for start, end in runs.find(data, shortest) if data[start:end] not in plain]
         for first in range(0, len(spans), RUNS_TRIED_TOGETHER):
             group = spans[first : first + RUNS_TRIED_TOGETHER]
             decoded = runs.preview(data, group)
             is_nested = runs.has_run(decoded, group) or wide.find(decoded, is_large=False)
-            if is_nested or self._engine.matches(decoded):
-                hits += [(start, runs.DECODER) for start, _ in group]
-            else:
-                hits += [(start, runs.DECODER) for start, _ in group if runs.may_be_brotli(data, start)]
-        # A container goes before a marker at its very first byte, which it then accounts for.
-        hits.sort(key=lambda hit: (hit[0], isinstance(hit[1], Spelling)))
-        return hits
+            is_suspect = is_nested or self._engine.matches(decoded)
+            for start, end in group:
+                if is_suspect or runs.may_be_brotli(data, start):
+                    yield start
+                elif runs.LONGER_THAN_UUID <= end - start < runs.LONG and len(plain) < runs.MOST_REMEMBERED:
+                    plain.add(data[start:end])
 
     def _hits_in_window(self, window: Window) -> list[Hit]:
         hits = self.hits_in(window.data, runs.LONG, window.known)
@@ -139,6 +143,11 @@ def _lock_for(*_: frozenset[str]) -> "threading.Lock":
 @lru_cache(maxsize=32)
 def _compiled(markers: frozenset[str], planted: frozenset[str]) -> Matcher:
     return Matcher(markers, planted=planted)
+
+
+@cache
+def _openings() -> list[tuple[re.Pattern[bytes], Decoder]]:
+    return [(re.compile(each.opening, re.DOTALL), each) for each in FORMATS if each.opening]
 
 
 def _check(marker: str) -> None:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from ..core.cores import usable_cores
@@ -30,6 +29,8 @@ def map_windows(function: Callable[[Window], T], blob: Blob) -> Iterator[T]:
     if blob.size < WORTH_THREADS:
         yield from map(function, _windows(blob))
         return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     threads, waiting = min(usable_cores(), MOST_THREADS), deque[Future[T]]()
     with ThreadPoolExecutor(threads) as pool:
         for window in _windows(blob):

@@ -76,7 +76,7 @@ def test_small_files_looked_at_together_give_what_each_gives_alone(build):
         wholes += [zlib.compress(prose(chance, 200).encode(), wbits=9)]
         chance.shuffle(wholes)
         alone = [matcher.hits_in_whole(data) for data in wholes]
-        assert matcher.hits_in_each(wholes) == alone, seed
+        assert matcher.hits_in_each(wholes) == {n: hits for n, hits in enumerate(alone) if hits}, seed
 
 
 @pytest.mark.parametrize("line_end", ["", "\n", "\r\n", "\\n", "%0A", "\n    "])

@@ -48,7 +48,10 @@ def _folded(marker: str) -> re.Pattern[str]:
 
 
 def _read(marker: str, _: "Search", blob: Blob, offset: int) -> Reading | None:
-    reach = 2 * len(marker.encode()) + MARGIN
+    size = len(plain := marker.encode())
+    if plain in blob.read(first := max(0, offset - size + 1), offset + size - first):
+        return None
+    reach = 2 * size + MARGIN
     start = max(0, offset - reach)
     text = blob.read(start, offset - start + reach).decode(errors="surrogateescape")
     for match in _folded(marker).finditer(text) if _HAS_LINE_END.search(text) else ():

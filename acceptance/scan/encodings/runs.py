@@ -48,7 +48,7 @@ _NEXT_LONG_RUN = re.compile(
 )
 _ESCAPE_AT_END = re.compile(rb"(?:[\\%][^\\%]{0,12})+\Z")
 _LONGEST_ESCAPE = 64
-_MOST_REMEMBERED = 20_000
+MOST_REMEMBERED = 20_000
 
 
 def shortest_tried(layer_size: int) -> int:
@@ -118,7 +118,7 @@ def read(search: "Search", blob: Blob, offset: int) -> Reading:
             digits = (piece.translate(_BASE32_AS_DIGITS, _NOT_BASE32) for piece in text())
             notes += search.within_pieces("base32", _decoded(digits, shift, 8, _from_base32), brief=True)
     is_clean = not notes and search.is_thorough
-    if whole and is_clean and len(whole[0]) < LONG and len(search.matcher.clean_runs) < _MOST_REMEMBERED:
+    if whole and is_clean and len(whole[0]) < LONG and len(search.matcher.clean_runs) < MOST_REMEMBERED:
         search.matcher.clean_runs.add(whole[0])
     # The line ends before a run are no part of it.
     head = blob.read(start, _LONGEST_ESCAPE)

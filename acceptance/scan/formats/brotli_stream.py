@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..blob import CHUNK, Blob
-from ..decoder import Decoder
+from ..decoder import NO_TEXT, Decoder
 from ..limits import KIB, TOO_EXPANSIVE
 from ..notes import Note, Reading, without_damage
 from ..spool import Exhausted, Spool
@@ -71,4 +71,4 @@ def _steps(blob: Blob, careful_from: int) -> Iterator[tuple[int, bytes]]:
         start += len(chunk)
 
 
-DECODER = Decoder(read, opening=rb"[\t\n\r -~]{0,15}+[^\t\n\r -~]", role="rewording")
+DECODER = Decoder(read, opening=NO_TEXT, role="rewording")

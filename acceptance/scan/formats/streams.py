@@ -130,7 +130,7 @@ _SMALL_WINDOWS = [(n * 31).to_bytes(2) for n in range(0x7000 // 31) if n * 31 & 
 
 DECODERS = (
     Decoder(partial(_read, "gzip", codecs.gzip, _GZIP), _USUAL_GZIP, (_OTHER_GZIP,)),
-    Decoder(_read_zlib, _ZLIB, opening=b"|".join(map(re.escape, _SMALL_WINDOWS))),
+    Decoder(_read_zlib, _ZLIB, opening=b"|".join(map(re.escape, _SMALL_WINDOWS)), opens_like_text=True),
     Decoder(partial(_read, "zstd", codecs.zstd, _ZSTD), _ZSTD),
     Decoder(partial(_read, "xz", codecs.xz, _XZ), _XZ),
     Decoder(_read_lzma, _USUAL_LZMA, _OTHER_LZMA, opening=_LZMA_OPENING),

@@ -24,6 +24,9 @@ Row = tuple[bytes, ...]
 
 _COLLATION = re.compile(r"""collate\s+["'`\[]?(\w+)""", re.IGNORECASE)
 _COMPUTED_ON_READING = 2
+# Any value as bytes. The first is quicker, but would leave the text of a UTF-16 database as that.
+_AS_STORED = "CAST(ifnull({0}, '') AS BLOB)"
+_AS_UTF8 = "CASE typeof({0}) WHEN 'blob' THEN {0} WHEN 'null' THEN '' ELSE CAST({0} AS TEXT) END"
 # So many rows of one batch are joined to the next, for a marker in pieces.
 _CARRIED_ROWS = 64
 _MOST_REMEMBERED = 20_000
@@ -73,10 +76,8 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
     columns = [
         column[1].decode(errors="replace") for column in described if column[6] != _COMPUTED_ON_READING
     ]
-    values = ", ".join(
-        f"CASE typeof({name}) WHEN 'blob' THEN {name} WHEN 'null' THEN '' ELSE CAST({name} AS TEXT) END"
-        for name in map(quoted, columns)
-    )
+    (encoding,) = connection.execute("PRAGMA encoding").fetchone()
+    values = ", ".join(map((_AS_STORED if encoding == b"UTF-8" else _AS_UTF8).format, map(quoted, columns)))
     taken = {name.lower() for name in columns}
     row_id = next((name for name in ("rowid", "_rowid_", "oid") if name not in taken), "''")
     try:
