@@ -38,7 +38,10 @@ from ..operations.observe import await_quiet
 from ..player import Player, perform
 from .rewinding import Rewinding, last_words
 
-_MOST_CALLS, _MOST_STALLS, _TRIES = 5000, 3, 10
+_MOST_CALLS, _MOST_STALLS = 5000, 3
+# A call in the background may come only at the pace of the delete that was watched. So until it has come,
+# each further try slows so many of the calls before it.
+_SLOWED = (0, *(64, 64, 128, 128, _MOST_CALLS) * 3)
 # The first of each kind is tried, and at least this many. The others are tried until the step is this old.
 _LEAST_TRIED, _SECONDS_FOR_ALL = 16, 90.0
 # How programs, and SQLite, word the two errors.
@@ -133,10 +136,9 @@ def _fail_each_call(operation: FailEachCall, player: Player) -> None:
 
     def fail(call: FileCall) -> ErrorTried:
         with _noting_a_stall(tried := ErrorTried(point=call.point)):
-            for again in range(_TRIES):
+            for slowed in _SLOWED:
                 with sandbox.started_on(sandbox.base):
-                    # A call in the background may come only at the pace of the delete that was watched.
-                    made = _delete_with_error(trace, call, tried, trace.held if again else 0)
+                    made = _delete_with_error(trace, call, tried, slowed)
                 if tried.fired:
                     break
                 # A log may take fewer writes this time. Then its last one stands in.
@@ -280,18 +282,19 @@ def _repeated_at_once(trace: _Trace, first: KillTried, snapshot: Snapshot) -> Ki
     return tried
 
 
-def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, pause: float) -> list[FileCall]:
+def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, slowed: int) -> list[FileCall]:
     """Returns the calls that it made."""
     sandbox, player = trace.sandbox, trace.sandbox.player
     countdown, failed, answered = sandbox.countdown(), sandbox.failure_from_now(), False
 
+    position = next(n for n, each in enumerate(trace.event.calls) if each.kind == call.kind)
     so_far: list[FileCall] = []
     printed: Callable[[], str] = str
 
     def strike(made: FileCall) -> int:
         nonlocal printed
         so_far.append(made)
-        time.sleep(0 if tried.fired else pause)
+        time.sleep(trace.held if slowed and not tried.fired and len(so_far) > position - slowed else 0)
         if tried.fired or not _is_same(trace, call, so_far):
             return 0
         tried.fired, printed = True, sandbox.output_from_now()
