@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from .events import Answer, Event, Resumed, Scanned
 from .operations import OnSession, Operation
+from .places import database_of
 
 WHOLE_OR_GONE, ORPHANS, BYSTANDERS = "crash.whole_or_gone", "crash.orphans", "crash.bystanders"
 REPORTED = "error.reported"
@@ -56,6 +57,11 @@ class FileCall(BaseModel):
     @property
     def kind(self) -> str:
         return self.point.rpartition(":")[0]
+
+    @property
+    def file(self) -> str:
+        """The same in every run, and for a database and its side files."""
+        return database_of(self.kind.split(":", 2)[2]).removesuffix("-shm")
 
     @property
     def error(self) -> str:

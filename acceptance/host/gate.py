@@ -5,9 +5,18 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
-# From a call's plain name and its paths to the number of an error, or 0 to let it go ahead.
-Keeper = Callable[[str, list[str]], int]
+
+class Decision(NamedTuple):
+    # The number of the error that the call is to fail with, or 0 to let it go ahead.
+    error: int = 0
+    # It waits so many seconds first, while other calls go on.
+    delay: float = 0.0
+
+
+# It gets a call's plain name and its paths.
+Keeper = Callable[[str, list[str]], Decision]
 
 
 class CallGate:
@@ -43,12 +52,12 @@ class CallGate:
         with suppress(OSError):
             while question := self._line.recv(1 << 16):
                 name, *paths = marshal.loads(question)
-                self._line.send(bytes([self._decide(name, paths)]))
+                self._line.send(marshal.dumps(tuple(self._decide(name, paths))))
 
-    def _decide(self, name: str, paths: list[str]) -> int:
+    def _decide(self, name: str, paths: list[str]) -> Decision:
         with self._lock:
             try:
-                return self._keeper(name, paths) if self._keeper else 0
+                return self._keeper(name, paths) if self._keeper else Decision()
             except Exception as error:
                 self._keeper, self._error = None, error
-                return 0
+                return Decision()

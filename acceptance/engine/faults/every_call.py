@@ -30,6 +30,7 @@ from ...core.events import Answer, Scanned
 from ...core.manifest import SERVICE_FOLDER, SHORTEST_ID, Session, control_name
 from ...core.normalize import Normalizer
 from ...core.operations import Close, Open, Plant, PlantControl, Recall, Say, Scan
+from ...host.gate import Decision
 from ...host.snapshots import Snapshot
 from ...host.states import State, States
 from ...host.waiting import poll
@@ -39,9 +40,9 @@ from ..player import Player, perform
 from .rewinding import Rewinding, last_words
 
 _MOST_CALLS, _MOST_STALLS = 5000, 3
-# A call in the background may come only at the pace of the delete that was watched. So until it has come,
-# each further try slows so many of the calls before it.
-_SLOWED = (0, *(64, 64, 128, 128, _MOST_CALLS) * 3)
+# A call in the background may lose its race with the product's exit. So until it has come, each further try
+# slows so many of the calls before it, but for those on its own file.
+_SLOWED = (0, *(64, 128, _MOST_CALLS) * 3)
 # The first of each kind is tried, and at least this many. The others are tried until the step is this old.
 _LEAST_TRIED, _SECONDS_FOR_ALL = 16, 90.0
 # How programs, and SQLite, word the two errors.
@@ -73,13 +74,13 @@ def _trace_delete(operation: TraceDelete, player: Player) -> None:
 
     held: list[float] = []
 
-    def copy(call: FileCall) -> int:
+    def copy(call: FileCall) -> Decision:
         if len(calls) == _MOST_CALLS:
             raise Stalled(f"The delete changes files in more than {_MOST_CALLS} calls, which is too many.")
         began = time.monotonic()
         calls.append((call, sandbox.snapshots.take()))
         held.append(time.monotonic() - began)
-        return 0
+        return Decision()
 
     try:
         with sandbox.started_on(sandbox.base):
@@ -175,15 +176,15 @@ def _hold_sessions(player: Player, name: str) -> None:
 
 
 @contextmanager
-def _at_each_call(sandbox: Rewinding, decide: Callable[[FileCall], int]) -> Iterator[None]:
+def _at_each_call(sandbox: Rewinding, decide: Callable[[FileCall], Decision]) -> Iterator[None]:
     host, counts = sandbox.player.host, Counter[str]()
     confinement, general = host.sandbox.confinement, Normalizer(host.manifest, host.directory.path).path
 
-    def keeper(name: str, paths: list[str]) -> int:
+    def keeper(name: str, paths: list[str]) -> Decision:
         places = [place for path in paths if (place := confinement.place_of(path))]
         # A stand-in's service is not the product.
         if not places or places[0].startswith(f"{SERVICE_FOLDER}/"):
-            return 0
+            return Decision()
         counts[kind := f"{sandbox.way}:{name}:{general(places[0])}"] += 1
         return decide(FileCall(name=name, paths=places, point=f"{kind}:{counts[kind]}"))
 
@@ -291,16 +292,18 @@ def _delete_with_error(trace: _Trace, call: FileCall, tried: ErrorTried, slowed:
     so_far: list[FileCall] = []
     printed: Callable[[], str] = str
 
-    def strike(made: FileCall) -> int:
+    def strike(made: FileCall) -> Decision:
         nonlocal printed
         so_far.append(made)
-        time.sleep(trace.held if slowed and not tried.fired and len(so_far) > position - slowed else 0)
-        if tried.fired or not _is_same(trace, call, so_far):
-            return 0
+        if tried.fired:
+            return Decision()
+        if not _is_same(trace, call, so_far):
+            is_slowed = slowed and len(so_far) > position - slowed and made.file != call.file
+            return Decision(delay=trace.held if is_slowed else 0.0)
         tried.fired, printed = True, sandbox.output_from_now()
         if not answered:
             countdown.start()
-        return int(getattr(errno, call.error))
+        return Decision(getattr(errno, call.error))
 
     sandbox.open_for_delete()
     with _at_each_call(sandbox, strike):

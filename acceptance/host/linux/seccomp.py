@@ -107,7 +107,7 @@ class Call:
     def __init__(self, listener: int) -> None:
         notice = bytearray(80)
         fcntl.ioctl(listener, _RECEIVE, notice)
-        self._listener = listener
+        self.listener = listener
         self._id, self.thread, number, *arguments = struct.unpack("QI4xi12x6Q", notice)
         self.name, self.arguments = _NAMES[number], list[int](arguments)
 
@@ -115,7 +115,7 @@ class Call:
         """Let it go ahead, or return this in its place. A negative result is an error's number."""
         reply = (0, 0, _CONTINUE) if result is None else (max(result, 0), min(result, 0), 0)
         with suppress(FileNotFoundError):
-            fcntl.ioctl(self._listener, _SEND, struct.pack("QqiI", self._id, *reply))
+            fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", self._id, *reply))
 
     def read(self, address: int, size: int) -> bytes:
         size = min(size, _LONGEST_READ)

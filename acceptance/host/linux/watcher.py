@@ -8,6 +8,7 @@ import select
 import socket
 import struct
 import sys
+import time
 from contextlib import suppress
 
 from .changes import change_of
@@ -34,6 +35,8 @@ _ON_PATHS: dict[str, tuple[Kind, int, int | None]] = {
 }
 # The caller has ended, or its call is about to fail anyway.
 _HARMLESS = (errno.ESRCH, errno.ENOENT, errno.EBADF, errno.EFAULT, errno.ENOTSOCK)
+# Calls, each with the moment at which it may go on.
+Delayed = list[tuple[float, Call]]
 
 
 def main() -> None:
@@ -49,8 +52,13 @@ def _watch(entrance: socket.socket, journal: Journal, sends: Sends, gate: socket
     ready, gated = select.poll(), False
     for descriptor in (sys.stdin, entrance, gate):
         ready.register(descriptor, select.POLLIN)
+    delayed: Delayed = []
     while True:
-        for number, events in ready.poll():
+        while delayed and delayed[0][0] <= time.monotonic():
+            _serve(delayed.pop(0)[1], journal, sends)
+        for number, events in ready.poll(
+            max(0, delayed[0][0] - time.monotonic()) * 1000 if delayed else None
+        ):
             if number == sys.stdin.fileno():
                 return
             if number == entrance.fileno():
@@ -61,8 +69,11 @@ def _watch(entrance: socket.socket, journal: Journal, sends: Sends, gate: socket
                 ready.unregister(number)
             elif events & select.POLLIN:
                 with suppress(FileNotFoundError):
-                    _serve(Call(number), journal, sends, gate if gated else None)
+                    call = Call(number)
+                    if not gated or _passes(gate, call, journal, delayed):
+                        _serve(call, journal, sends)
             else:
+                delayed[:] = [each for each in delayed if each[1].listener != number]
                 ready.unregister(number)
                 os.close(number)
 
@@ -78,29 +89,40 @@ def _admit(entrance: socket.socket, ready: "select.poll", journal: Journal) -> N
                 journal.add("blind", f"a program could not be watched ({error.strerror})")
 
 
-def _serve(call: Call, journal: Journal, sends: Sends, gate: socket.socket | None) -> None:
+def _serve(call: Call, journal: Journal, sends: Sends) -> None:
     result = None
     try:
-        if gate and (failure := _ask(gate, call)):
-            result = -failure
-        elif call.name in _ON_PATHS:
+        if call.name in _ON_PATHS:
             _note_path(call, journal)
         elif "write" in call.name:
             _note_write(call, journal, sends)
         elif call.name not in FURTHER:
             result = sends.connect(call) if call.name == "connect" else sends.send(call)
     except Exception as error:
-        if getattr(error, "errno", None) not in _HARMLESS:
-            journal.add("blind", f"a call of {call.name} could not be read ({type(error).__name__})")
+        _note_unreadable(call, error, journal)
     call.answer(result)
 
 
-def _ask(gate: socket.socket, call: Call) -> int:
-    """The number of the error that the call is to fail with, or 0. Meanwhile every watched call waits."""
-    if not (change := change_of(call)):
-        return 0
-    gate.send(marshal.dumps(change))
-    return int.from_bytes(gate.recv(1))
+def _passes(gate: socket.socket, call: Call, journal: Journal, delayed: Delayed) -> bool:
+    """False if wipecheck has it fail, or wait. Until that is decided, every watched call waits."""
+    try:
+        if not (change := change_of(call)):
+            return True
+        gate.send(marshal.dumps(change))
+        failure, delay = marshal.loads(gate.recv(64))
+    except Exception as error:
+        _note_unreadable(call, error, journal)
+        return True
+    if failure:
+        call.answer(-failure)
+    elif delay:
+        delayed.append((time.monotonic() + delay, call))
+    return not (failure or delay)
+
+
+def _note_unreadable(call: Call, error: Exception, journal: Journal) -> None:
+    if getattr(error, "errno", None) not in _HARMLESS:
+        journal.add("blind", f"a call of {call.name} could not be read ({type(error).__name__})")
 
 
 def _note_path(call: Call, journal: Journal) -> None:
