@@ -8,6 +8,7 @@ import pytest
 
 from wipecheck.core.manifest import Manifest, TargetFacts
 from wipecheck.host.directory import RunDirectory
+from wipecheck.host.gate import Decision
 from wipecheck.host.host import Host
 from wipecheck.host.run import Run
 from wipecheck.host.snapshots import Snapshots
@@ -92,7 +93,7 @@ def test_each_change_of_every_thread_and_process_waits_at_the_gate_and_can_fail(
 
     def keeper(name, paths):
         calls.append(" ".join([name, *(os.path.relpath(path, sandbox.workspace) for path in paths)]))
-        return errno.EIO * (name == "unlink")
+        return Decision(errno.EIO * (name == "unlink"))
 
     with gate.kept_by(keeper):
         done = sandbox.execute([sys.executable, "-ISB", "-c", EVERY_CALL], {})
@@ -100,3 +101,29 @@ def test_each_change_of_every_thread_and_process_waits_at_the_gate_and_can_fail(
     assert calls == ["mkdir d", *on_the_file, "rename d/a b", "rmdir d", "unlink b"]
     assert "Input/output error" in done.output
     assert (sandbox.workspace / "b").exists()
+
+
+RACE = """
+import os, threading, time
+threading.Thread(target=os.mkdir, args=["held"], daemon=True).start()
+while not os.path.exists("go"):
+    time.sleep(0.01)
+os.mkdir("free")
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls can be watched only on Linux")
+def test_a_delayed_call_holds_up_no_other_and_goes_ahead_later(sandbox):
+    sandbox.execute(["true"], {})
+    (gate := sandbox.confinement.gate()).use()
+
+    def keeper(name, paths):
+        (sandbox.workspace / "go").touch()
+        return Decision(delay={"held": 3600, "later": 0.05}.get(os.path.basename(paths[0]), 0))
+
+    with gate.kept_by(keeper):
+        sandbox.execute([sys.executable, "-ISB", "-c", RACE], {})
+        sandbox.execute(["mkdir", "later"], {})
+    assert {path.name for path in sandbox.workspace.iterdir()} == {"go", "free", "later"}
+    assert sandbox.confinement.gate() is gate

@@ -56,9 +56,8 @@ def _watch(entrance: socket.socket, journal: Journal, sends: Sends, gate: socket
     while True:
         while delayed and delayed[0][0] <= time.monotonic():
             _serve(delayed.pop(0)[1], journal, sends)
-        for number, events in ready.poll(
-            max(0, delayed[0][0] - time.monotonic()) * 1000 if delayed else None
-        ):
+        milliseconds = max(0, delayed[0][0] - time.monotonic()) * 1000 if delayed else None
+        for number, events in ready.poll(milliseconds):
             if number == sys.stdin.fileno():
                 return
             if number == entrance.fileno():
