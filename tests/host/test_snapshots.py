@@ -120,7 +120,7 @@ def test_a_delayed_call_holds_up_no_other_and_goes_ahead_later(sandbox):
 
     def keeper(name, paths):
         (sandbox.workspace / "go").touch()
-        return Decision(delay={"held": 3600, "later": 0.05}.get(os.path.basename(paths[0]), 0))
+        return Decision(delay={"held": 3600, "later": 0.05}.get(paths[0].rpartition("/")[2], 0))
 
     with gate.kept_by(keeper):
         sandbox.execute([sys.executable, "-ISB", "-c", RACE], {})
