@@ -127,6 +127,12 @@ def test_a_zlib_header_is_found_after_any_number_of_its_second_byte(marker, look
     assert markers_in(b"plain text " * 1000 + b"a^ " * lookalikes + stream, [marker]) == {marker}
 
 
+@pytest.mark.parametrize("stray_zeros", [0, 1, 8, 9, 1000])
+def test_base64_in_utf16_is_found_after_any_number_of_zeros(marker, stray_zeros):
+    wide = base64.b64encode(marker.encode()).decode().encode("utf-16-le")
+    assert markers_in(b"plain text " * 9 + b"a \0 b " * stray_zeros + wide, [marker]) == {marker}
+
+
 def test_base64_larger_than_memory_is_decoded_in_pieces(scan_bytes, marker):
     content = gzip.compress(random.Random(2).randbytes(5_000_000) + marker.encode() * 2, 1)
     text = json.dumps(base64.encodebytes(content).decode()).replace("/", "\\/")
