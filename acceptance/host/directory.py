@@ -90,8 +90,8 @@ class RunDirectory:
 
     def save_manifest(self, manifest: Manifest) -> None:
         """A line for each field and each session. It is saved so often that `indent` would be too slow."""
-        fields = manifest.model_dump(mode="json", exclude={"sessions"})
-        sessions = ",\n    ".join([session.model_dump_json() for session in manifest.sessions])
+        fields = manifest.model_dump(mode="json")
+        sessions = ",\n    ".join(map(json.dumps, fields.pop("sessions")))
         lines = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
         self.write(self.facts.name, f'{{\n{lines}  "sessions": [\n    {sessions}\n  ]\n}}\n')
 
