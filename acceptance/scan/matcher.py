@@ -76,10 +76,10 @@ class Matcher:
     def hits_in_each(self, wholes: Sequence[bytes]) -> dict[int, list[Hit]]:
         """By index, what `hits_in_whole` gives, if anything. One pass over all rules most of them out."""
         joined = Joined(wholes)
-        hits = self.hits_in(joined.data, runs.LONGER_THAN_UUID)
-        suspects = joined.indexes_at([offset for offset, _ in hits])
+        in_all = self.hits_in(joined.data, runs.LONGER_THAN_UUID)
+        suspects = joined.indexes_at([offset for offset, _ in in_all])
         suspects.update(compress(count(), map(has_opening, wholes)))
-        suspects.update(compress(count(), map(runs.TINY_LAYER.__ge__, map(len, wholes))))
+        suspects.update(index for index, data in enumerate(wholes) if len(data) <= runs.TINY_LAYER)
         return {index: hits for index in sorted(suspects) if (hits := self.hits_in_whole(wholes[index]))}
 
     def plain_hits(self, blob: Blob) -> Iterator[tuple[int, Spelling]]:

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from ..search import Search
 
 SHORTEST = 16
-# A pass over so many bytes costs as much as a look at one zero.
-_BYTES_PER_PEEK = 1024
 
 _CLASSES = bytes(
     0 if byte == 0 else 1 if 0x20 <= byte < 0x7F or byte in b"\t\n\r" else 2 for byte in range(256)
@@ -28,7 +26,7 @@ _ONWARDS = re.compile(rb"(?:[\t\n\r -~]\x00)*+")
 
 def find(data: bytes, *, is_large: bool) -> list[int]:
     """Where each stretch begins. As a pattern, this would slow hyperscan tenfold on binary data."""
-    if not _may_have_stretch(data):
+    if 0 not in data:
         return []
     # Every fifth byte shows any stretch. Every seventh shows those of twice the shortest length.
     stride, sign = (7, _FOUR_ZEROS) if is_large else (5, _THREE_ZEROS)
@@ -37,15 +35,6 @@ def find(data: bytes, *, is_large: bool) -> list[int]:
         offset = max(0, (match.start() - 3) * stride)
         starts += [offset + start for start in _starts(data[offset : (match.end() + 2) * stride])]
     return starts
-
-
-def _may_have_stretch(data: bytes) -> bool:
-    """Where zeros are rare, as in text with a few compressed values, a look at each saves the pass."""
-    at, peeks = -1, 0
-    while (at := data.find(0, at + 1)) >= 0:
-        if data[at : at + 8 : 2] == b"\0\0\0\0" or (peeks := peeks + 1) > 8 + at // _BYTES_PER_PEEK:
-            return True
-    return False
 
 
 def _starts(data: bytes) -> list[int]:
