@@ -28,6 +28,8 @@ class Reading(NamedTuple):
     notes: list[Note]
     # Only for a decoder that begins before the hit that called it.
     start: int | None = None
+    # A container that reaches to the end, and has also searched its own headers and padding.
+    leaves_nothing: bool = False
 
 
 class Notes:

@@ -118,6 +118,8 @@ class _Layer:
             if target.role == "container":
                 owned_until, found_by_owner = reading.end, markers_of(reading.notes)
                 self._record(start, reading.notes, is_whole=start == 0)
+                if reading.leaves_nothing:
+                    break
                 continue
             decoded_until[id(target)] = reading.end
             if target.role == "encoding":
@@ -129,7 +131,7 @@ class _Layer:
             for offset, note in pieces.in_blob(self._search.matcher, self._blob):
                 if offset >= owned_until or note.subject not in found_by_owner:
                     self._record(offset, [note])
-        for (end, notes, first), is_whole in reworded:
+        for (end, notes, first, _), is_whole in reworded:
             new = [note for note in notes if not self._is_known(note, first or 0, end)]
             self._record(first or 0, new, is_whole=is_whole)
         return self._notes.to_list()

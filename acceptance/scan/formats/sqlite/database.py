@@ -35,7 +35,7 @@ def read_database(search: "Search", blob: Blob, start: int) -> Reading | None:
     if start and any(note.kind == "damaged" for note in notes):
         # Journals and memory dumps hold a first page without the rest.
         return Reading(start, without_damage(notes))
-    return Reading(end, notes)
+    return Reading(end, notes, leaves_nothing=end == blob.size)
 
 
 def _search_copy(search: "Search", copy: Path, page_size: int) -> list[Note]:

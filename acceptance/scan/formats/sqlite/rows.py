@@ -149,7 +149,10 @@ def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:
     alone = list(compress(count(), map(has_opening, cells)))
     if max(map(len, cells), default=0) > CHUNK:
         alone += [index for index, cell in enumerate(cells) if len(cell) > CHUNK]
-        cells = [b"" if len(cell) > CHUNK else cell for cell in cells]
-    joined = Joined(cells)
+    # Those get their own look anyway, and a pass over text alone is the quickest.
+    texts = cells.copy()
+    for index in alone:
+        texts[index] = b""
+    joined = Joined(texts)
     hits = search.matcher.hits_in(joined.data, LONGER_THAN_UUID)
     return sorted({*alone, *joined.indexes_at([offset for offset, _ in hits])})
