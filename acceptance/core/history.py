@@ -43,7 +43,7 @@ class History:
         entries, line = self._of_kind(kind), itemgetter("line")
         first = bisect_right(entries, after.line, key=line) if after else 0
         last = bisect_left(entries, before.line, key=line) if before else None
-        found = list(map(self._parse, entries[first:last]))
+        found = [self._parsed.get(entry["line"]) or self._parse(entry) for entry in entries[first:last]]
         for name, value in fields.items():
             found = [event for event in found if getattr(event, name) == value]
         if kind is not Event:
@@ -79,9 +79,8 @@ class History:
         return self._by_kind[name]
 
     def _parse(self, entry: Entry) -> Any:
-        if entry["line"] not in self._parsed:
-            self._parsed[entry["line"]] = self._kinds.get(entry["event"], Event).model_validate(entry)
-        return self._parsed[entry["line"]]
+        event = self._kinds.get(entry["event"], Event).model_validate(entry)
+        return self._parsed.setdefault(entry["line"], event)
 
 
 def read_entries(path: Path) -> list[Entry]:

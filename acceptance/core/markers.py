@@ -12,22 +12,22 @@ _END = 12
 
 
 class MarkerPool:
-    def __init__(self, seed: str, taken: Iterable[str] = ()) -> None:
+    def __init__(self, seed: str, taken: Iterable[str] = (), batches: int = 1) -> None:
         self._random = random.Random(seed)
         self._unused: list[str] = []
         self._lock = threading.Lock()
         # Every marker, used or not. It changes only when a batch runs out.
         self.all = frozenset(taken)
-        self._draw_batch()
+        self._draw_batch(batches * _BATCH)
 
     def take(self) -> str:
         with self._lock:
             if not self._unused:
-                self._draw_batch()
+                self._draw_batch(_BATCH)
             return self._unused.pop()
 
-    def _draw_batch(self) -> None:
-        wanted = max(_BATCH, len(self.all))
+    def _draw_batch(self, least: int) -> None:
+        wanted = max(least, len(self.all))
         stretches = {stretch for marker in self.all for stretch in _stretches(marker)}
         while len(self._unused) < wanted:
             if stretches.isdisjoint(own := _stretches(marker := self._draw())):

@@ -2,6 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 OUTSIDE_FOLDER = "outside"
 # Between a path and each step of a location in that file.
@@ -19,6 +20,7 @@ def spellings(text: str) -> list[str]:
     return [text, other]
 
 
+@lru_cache(maxsize=4096)
 def fits(path: str, glob: str) -> bool:
     """Whether a path in a sandbox matches a glob, under either of its names."""
     return any(fnmatchcase(spelling, glob) for spelling in spellings(path))

@@ -24,13 +24,12 @@ _COLOURS = {"10": "eeee/eeee/eeee", "11": "1111/1111/1111"}
 _SAME_AS = {"\x1b[s": "\x1b7", "\x1b[u": "\x1b8"}
 # pyte raises on the other sequences, takes them for text attributes, or prints part of them.
 _UNDERSTOOD = re.compile(r"\x1b\[[\d;]*[@-~]|\x1b\[\?[\d;]*[hl]|\x1b[78DEHMc]")
-# ASCII, box lines and blocks: each takes one cell.
-_NARROW = re.compile("[ -~\u2500-\u259f]+")
 
 
 @lru_cache(maxsize=4096)
-def _cell(style: Char, character: str) -> Char:
-    return style._replace(data=character)
+def _cell(style: Char, character: str) -> Char | None:
+    """None for a character that does not take exactly one cell."""
+    return style._replace(data=character) if wcwidth(character) == 1 else None
 
 
 @lru_cache(maxsize=4096)
@@ -86,7 +85,13 @@ class Screen(pyte.Screen):
 
     def erase_in_line(self, how: int = 0, private: bool = False) -> None:
         self._remember([self.cursor.y])
-        super().erase_in_line(how, private)
+        if how in (0, 2) and self.cursor.attrs == self.default_char:
+            # A missing cell reads as a blank, and a row with fewer cells is read sooner.
+            row, first = self.buffer[self.cursor.y], 0 if how else self.cursor.x
+            for column in [column for column in row if column >= first]:
+                del row[column]
+        else:
+            super().erase_in_line(how, private)
 
     def erase_in_display(self, how: int = 0, *args: object, **kwargs: object) -> None:
         row = self.cursor.y
@@ -103,10 +108,11 @@ class Screen(pyte.Screen):
     def draw(self, data: str) -> None:
         """pyte spends most of its time here, so plain text that fits its row goes in at once."""
         x, end, style = self.cursor.x, self.cursor.x + len(data), self.cursor.attrs
-        if end > self.columns or pyte.modes.IRM in self.mode or not _NARROW.fullmatch(data):
+        characters = set(data)
+        cells = {character: cell for character in characters if (cell := _cell(style, character))}
+        if end > self.columns or pyte.modes.IRM in self.mode or len(cells) < len(characters):
             super().draw("".join(filter(_is_drawn, data)))
             return
-        cells = {character: _cell(style, character) for character in set(data)}
         self.buffer[self.cursor.y].update(enumerate(map(cells.__getitem__, data), x))
         self.cursor.x = end
 

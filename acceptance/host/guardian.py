@@ -71,6 +71,8 @@ def _guard(token: str) -> None:
             descendants = [child for child in run.children(recursive=True) if child.pid != os.getpid()]
             if os.getppid() == run.pid:
                 started = descendants
+    # Some have files to remove before they end by themselves.
+    psutil.wait_procs(started, timeout=0.2)
     end(started)
     end_tagged(token)
 

@@ -93,10 +93,10 @@ class Host:
             folder=self.directory.path / f"proxy-certificates-{self.name}{len(self._proxies)}",
             environment={TOKEN_VARIABLE: self.manifest.run_token},
             keep_host=keep_host,
+            markers=sorted(self._markers),
         )
         self.resources.callback(proxy.stop)
         proxy.listeners.append(self._record_exchange)
-        proxy.configure(markers=sorted(self._markers))
         self._proxies.append(proxy)
         return proxy
 

@@ -1,14 +1,11 @@
 """A `mitmdump` child in front of one service, and the exchanges that it reports."""
 
 import json
-import os
 import queue
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -19,13 +16,8 @@ from ..core.errors import Stalled
 from ..core.events import Exchange
 from ..core.injection import Injection, ProxyFault
 from ..core.manifest import Session
+from .mitmdump import start_mitmdump
 
-# mitmdump reloads an addon whose file changes, as in an upgrade, and the run's settings would be lost.
-# Collecting garbage during its imports would only slow its start.
-_MITMDUMP = (
-    "import gc; gc.disable(); from mitmproxy.addons import script; script.ReloadInterval = 10**9; "
-    "from mitmproxy.tools.main import mitmdump; gc.freeze(); gc.enable(); mitmdump()"
-)
 _ANSWER_TIMEOUT = 120
 
 
@@ -54,6 +46,7 @@ class Proxy:
         folder: Path,
         environment: Mapping[str, str],
         keep_host: bool = False,
+        markers: Sequence[str] = (),
     ) -> None:
         self.exchanges: list[Exchange] = []
         # Called from the reading thread, when a request arrives and whenever its reply advances.
@@ -65,7 +58,8 @@ class Proxy:
         self._complaints: list[str] = []
         # mitmdump takes no path in an address, so the addon puts it in front of each request's.
         address = urlsplit(upstream)
-        self._unsent: dict[str, Any] = {**asdict(settings), "markers": [], "prefix": address.path.rstrip("/")}
+        self._unsent: dict[str, Any] = {**asdict(settings), "markers": markers}
+        self._unsent["prefix"] = address.path.rstrip("/")
         self._url = ""
         options = {
             "confdir": str(folder),
@@ -76,27 +70,11 @@ class Proxy:
             # It listens for plain HTTP, so its certificate's key is never used. A small one is quick to make.
             "key_size": "1024",
         }
-        command = [
-            sys.executable,
-            "-P",
-            "-c",
-            _MITMDUMP,
-            "--mode",
-            f"reverse:{address.scheme}://{address.netloc}",
-        ]
-        command += ["--listen-host", "127.0.0.1", "--listen-port", "0"]
-        command += ["--scripts", str(files("wipecheck.proxy") / "addon.py")]
-        command += [word for name, value in options.items() for word in ("--set", f"{name}={value}")]
-        self._child = subprocess.Popen(
-            command,
-            env={**os.environ, **environment},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
+        arguments = ["--mode", f"reverse:{address.scheme}://{address.netloc}"]
+        arguments += ["--listen-host", "127.0.0.1", "--listen-port", "0"]
+        arguments += ["--scripts", str(files("wipecheck.proxy") / "addon.py")]
+        arguments += [word for name, value in options.items() for word in ("--set", f"{name}={value}")]
+        self._input, self._output = start_mitmdump(arguments, markers, environment)
         self._folder = folder
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -114,9 +92,8 @@ class Proxy:
         if not self._url:
             self._unsent.update(settings)
             return
-        assert self._child.stdin
         try:
-            print(json.dumps(settings), file=self._child.stdin, flush=True)
+            print(json.dumps(settings), file=self._input, flush=True)
         except BrokenPipeError:
             raise self._stopped() from None
         self._answer()
@@ -145,9 +122,9 @@ class Proxy:
             disarm(False)
 
     def stop(self) -> None:
-        self._child.kill()
-        self._child.wait()
-        self._reader.join()
+        with suppress(BrokenPipeError):
+            self._input.close()
+        self._reader.join(_ANSWER_TIMEOUT)
         self._remove_certificates()
         for flow in list(self._open):
             self._advance({"flow": flow, "ended": True})
@@ -173,14 +150,14 @@ class Proxy:
         return Stalled("The proxy (mitmdump) stopped answering.", "".join(self._complaints[-20:]))
 
     def _read(self) -> None:
-        assert self._child.stdout
         try:
-            for line in self._child.stdout:
+            for line in self._output:
                 if line.startswith('{"event": ') and line.endswith("\n"):
                     self._take(json.loads(line))
                 else:
                     self._complaints.append(line)
         finally:
+            self._output.close()
             self._answers.put({})
 
     def _take(self, message: dict[str, Any]) -> None:

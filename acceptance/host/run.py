@@ -23,7 +23,7 @@ class Run:
         # Done once, during the first long wait.
         self.idle_work: list[Callable[[], object]] = []
         self.secrets = Secrets()
-        self.markers = MarkerPool(manifest.seed, manifest.markers())
+        self.markers = MarkerPool(manifest.seed, manifest.markers(), 2 if manifest.options.faults else 1)
         log = None if verifying else directory.events
         self.recorder = Recorder(log, self.secrets.redact, read_entries(directory.events))
         self._empty_history = History(manifest, [], verifying=verifying)

@@ -78,7 +78,8 @@ def records_of(scan: Scanned, names: Sequence[str | None]) -> list[Record]:
 
 
 def lost_records(names: Sequence[str], before: Scanned, after: Scanned) -> list[Record]:
-    return [] if after.unreadable else [r for r in records_of(before, names) if r not in after.records]
+    left = records_of(after, names)
+    return [] if after.unreadable else [r for r in records_of(before, names) if r not in left]
 
 
 def losses(history: History, family: Sequence[Session], before: Scanned, after: Scanned) -> list[str]:

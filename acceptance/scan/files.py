@@ -66,7 +66,7 @@ class FileSearcher:
     def search_text(self, step: str, text: str) -> list[Note]:
         """Search a name or the target of a link. A stream there is a coincidence, not damage."""
         try:
-            notes = self._search(0).within(step, Blob(os.fsencode(text)), brief=True)
+            notes = self._search(0).within_value(step, os.fsencode(text))
         except Exception as error:
             return under(step, [refusal(error)])
         return [note for note in notes if note.is_finding]
@@ -76,7 +76,7 @@ class FileSearcher:
             for name, value in attributes_of(path).items():
                 step = f"extended attribute {name}"
                 self.record(result, path, under(step, self.search_text("name", name)))
-                self.record(result, path, self._search(len(value)).within(step, Blob(value), brief=True))
+                self.record(result, path, self._search(len(value)).within_value(step, value))
         except Exception as error:
             self.record(result, path, under("extended attributes", [refusal(error)]))
 

@@ -42,8 +42,8 @@ class Matcher:
         self.clean_runs: set[bytes] = set()
         # Those whose preview had no sign of anything, so that they are not even read.
         self._plain_runs: set[bytes] = set()
-        # By its digest, what a database's value holds.
-        self.known_cells: dict[bytes, list[Note]] = {}
+        # By its digest, what a value or a stretch of a table holds.
+        self.known_notes: dict[bytes, list[Note]] = {}
         signs: list[tuple[Pattern, Spelling | Decoder]] = []
         for marker in self.markers:
             _check(marker)

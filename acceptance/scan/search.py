@@ -1,6 +1,7 @@
 """The search of one file: look at a layer of bytes, decode what it holds, and look at that."""
 
-from collections.abc import Iterable
+import marshal
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -15,6 +16,7 @@ from .spellings import Spelling
 from .spool import Allowance, Exhausted, Spool
 
 MAX_OFFSETS = 1000
+MOST_REMEMBERED = 20_000
 
 
 class Search:
@@ -56,6 +58,25 @@ class Search:
             return under(step, self.layer(blob, brief=brief))
         finally:
             self._depth -= 1
+
+    def within_value(self, step: str, value: bytes) -> list[Note]:
+        """Search a cell, a name or an attribute."""
+        return under(step, self.remembered(value, lambda: self.within("", Blob(value), brief=True)))
+
+    def remembered(self, content: bytes | tuple[Any, ...], search: Callable[[], list[Note]]) -> list[Note]:
+        """What `search` finds in this content. A run meets the same again in scan after scan."""
+        if not self.matcher.planted:
+            return search()
+        from hashlib import sha256
+
+        known = self.matcher.known_notes
+        # Later versions of marshal write an object differently if it has other references.
+        if (digest := sha256(marshal.dumps(content, 2)).digest()) in known:
+            return known[digest]
+        notes = search()
+        if self.is_thorough and len(known) < MOST_REMEMBERED and all(note.is_finding for note in notes):
+            known[digest] = notes
+        return notes
 
     def within_pieces(self, step: str, parts: Iterable[bytes], *, brief: bool = False) -> list[Note]:
         with Spool(self.allowance) as spool:

@@ -18,6 +18,17 @@ _WIDTHS = {"utf-16": 2, "utf-32": 4}
 _CUT_WORD = re.compile(r"[\w+/=-]*")
 
 
+class _Printable(dict[int, int]):
+    """A table for `str.translate`, which turns all else into spaces."""
+
+    def __missing__(self, code: int) -> int:
+        self[code] = code if chr(code).isprintable() and code != 0xFFFD else ord(" ")
+        return self[code]
+
+
+_PRINTABLE = _Printable()
+
+
 class Spelling(NamedTuple):
     marker: str
     text: str
@@ -56,7 +67,7 @@ class Spelling(NamedTuple):
             text = _without_first_word(text, self.text)
         if end < blob.size:
             text = _without_first_word(text[::-1], self.text[::-1])[::-1]
-        return " ".join("".join(c if c.isprintable() and c != "\ufffd" else " " for c in text).split())
+        return " ".join(text.translate(_PRINTABLE).split())
 
 
 def _without_first_word(text: str, kept: str) -> str:

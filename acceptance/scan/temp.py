@@ -2,14 +2,26 @@
 
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 SHELL = "/bin/sh"
-# Each waits for a line, and removes the folder if its input ends without one. A shell starts far sooner.
-_IN_SHELL = 'read -r line || command -p rm -rf -- "$0"'
-_IN_PYTHON = "import shutil, sys; sys.stdin.readline() or shutil.rmtree(sys.argv[1], ignore_errors=True)"
+# Each waits for its input to end, and then removes all whose path begins so. A shell starts far sooner.
+_IN_SHELL = 'read -r line; command -p rm -rf -- "$0"*'
+_IN_PYTHON = (
+    "import glob, shutil, sys; sys.stdin.read(); "
+    "[shutil.rmtree(path, ignore_errors=True) for path in glob.glob(glob.escape(sys.argv[1]) + '*')]"
+)
+
+# For each process and temporary folder: how the paths of its private folders begin, and their remover.
+_removers: dict[tuple[int, str], tuple[str, "Popen[bytes]"]] = {}
+_lock = threading.Lock()
 
 
 def temp_folder(outside: Sequence[Path]) -> str:
@@ -27,15 +39,25 @@ def temp_folder(outside: Sequence[Path]) -> str:
 def private_folder(outside: Sequence[Path]) -> Iterator[Path]:
     """A folder for files that need a name. If this process is killed, another one removes it."""
     import shutil
+
+    folder = Path(_guarded_prefix(temp_folder(outside)) + os.urandom(8).hex())
+    folder.mkdir(0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)
+
+
+def _guarded_prefix(temp: str) -> str:
+    """A remover for each folder would cost more than most databases' whole search."""
     import subprocess
 
-    folder = Path(temp_folder(outside), f"wipecheck-{os.urandom(8).hex()}").absolute()
+    key = os.getpid(), temp
     command = [SHELL, "-c", _IN_SHELL] if Path(SHELL).exists() else [sys.executable, "-ISc", _IN_PYTHON]
-    # In a session of its own, it outlives a signal to the whole process group.
-    with subprocess.Popen([*command, folder], stdin=subprocess.PIPE, start_new_session=True) as remover:
-        folder.mkdir(0o700)
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder)
-            remover.communicate(b"\n")
+    with _lock:
+        if key not in _removers or _removers[key][1].poll() is not None:
+            prefix = str(Path(temp, f"wipecheck-{os.urandom(8).hex()}-").absolute())
+            # In a session of its own, it outlives a signal to the whole process group.
+            remover = subprocess.Popen([*command, prefix], stdin=subprocess.PIPE, start_new_session=True)
+            _removers[key] = prefix, remover
+        return _removers[key][0]

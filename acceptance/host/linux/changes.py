@@ -3,7 +3,7 @@
 import os
 import stat
 
-from .seccomp import Call
+from .calls import Call
 
 # The argument with the descriptor that is written to, and what the call goes by on every machine.
 _ON_DESCRIPTORS = {

@@ -1,9 +1,9 @@
 """Linux namespaces: making them, joining them, and a network with loopback alone."""
 
+import _socket
 import ctypes
 import fcntl
 import os
-import socket
 import struct
 import sys
 
@@ -45,8 +45,9 @@ def join_mounts(pid: str) -> None:
 
 def _enter_loopback_network() -> None:
     unshare(_NEW_NETWORK)
-    with socket.socket() as handle:
-        fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _INTERFACE_UP))
+    handle = _socket.socket()
+    fcntl.ioctl(handle, _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _INTERFACE_UP))
+    handle.close()
 
 
 def seal_network() -> bool:

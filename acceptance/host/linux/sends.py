@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from .calls import Call
 from .journal import Journal
-from .seccomp import Call
 
 # They count as present, so that the verdict does not depend on whether this machine keeps a log.
 _SYSTEM_LOGS = ("/dev/log", "/run/systemd/journal/", "/var/run/syslog")

@@ -11,9 +11,10 @@ import sys
 import time
 from contextlib import suppress
 
+from .calls import Call, take_listener
 from .changes import change_of
 from .journal import Journal, Kind
-from .seccomp import FURTHER, Call, take_listener
+from .seccomp import FURTHER
 from .sends import Sends
 
 # What a call does to a path, and which arguments hold that path and the folder that it counts from.

@@ -24,6 +24,7 @@ _FOLD = rf"[=\\]?{_LINE_END}[ \t>#]*"
 _IN_WORD = rf"(?:(?:(?<=[^\n]{{20}})|(?=[=\\]\r?\n|\r\n )){_FOLD})?"
 _BETWEEN_WORDS = rf"(?:[ \t]|[=\\]?{_LINE_END}(?:[ \t]*+(?:[>#*\\]|//)+(?= ))?)+"
 _HAS_LINE_END = re.compile(_LINE_END)
+_PART_OF_A_FOLD = re.compile(r"[\s=\\>#*/rn]")
 
 
 def signs(marker: str) -> Iterator[tuple[Pattern, Decoder]]:
@@ -54,7 +55,10 @@ def _read(marker: str, _: "Search", blob: Blob, offset: int) -> Reading | None:
     reach = 2 * size + MARGIN
     start = max(0, offset - reach)
     text = blob.read(start, offset - start + reach).decode(errors="surrogateescape")
-    for match in _folded(marker).finditer(text) if _HAS_LINE_END.search(text) else ():
+    # This rules out nearly all, and spares compiling the marker's expression.
+    if _PART_OF_A_FOLD.sub("", marker.casefold()) not in _PART_OF_A_FOLD.sub("", text.casefold()):
+        return None
+    for match in _folded(marker).finditer(text):
         first, end = (start + len(text[:at].encode(errors="surrogateescape")) for at in match.span())
         if end > offset and _HAS_LINE_END.search(match[0]) and not _is_plain(match[0], marker):
             return Reading(

@@ -146,8 +146,8 @@ class Mind(Target):
         service.run, service.api = run, Api(run, url, partial(cleanup.fetch_token, self))
         service.proxy = run.proxy(url, ProxySettings(DELETE_ROUTE, RECORDED_FIELDS, BORROWED_HEADERS, swaps))
         user = self.user
-        # These two start while the proxy does.
-        version = run.sandbox.spawn([*self.command, "--version"], self.environment())
+        # These two start while the proxy does. Only the main sandbox is asked for the version.
+        version = None if run.name else run.sandbox.spawn([*self.command, "--version"], self.environment())
         self.start()
         described = service.api.describe()
         service.proxy.header_listeners.append(service.api.borrow)
@@ -155,7 +155,8 @@ class Mind(Target):
         run.manifest.remote = True
         if not earlier:
             run.note(service=url, **described, **facts.about_the_client(self))
-        self._version = version.wait_exit()
+        if version:
+            self._version = version.wait_exit()
         isolated = config.isolated_config(
             user, placeholder=self.placeholder, proxy=service.proxy.url, workspace=run.sandbox.workspace
         )

@@ -3,12 +3,12 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from hashlib import blake2b
+from functools import partial
 from itertools import chain, compress, count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ... import pieces
-from ...blob import CHUNK, Blob
+from ...blob import CHUNK
 from ...encodings.runs import LONGER_THAN_UUID
 from ...joined import Joined
 from ...limits import KIB, MAX_VALUE_BYTES, TOO_LARGE
@@ -29,7 +29,6 @@ _AS_STORED = "CAST(ifnull({0}, '') AS BLOB)"
 _AS_UTF8 = "CASE typeof({0}) WHEN 'blob' THEN {0} WHEN 'null' THEN '' ELSE CAST({0} AS TEXT) END"
 # So many rows of one batch are joined to the next, for a marker in pieces.
 _CARRIED_ROWS = 64
-_MOST_REMEMBERED = 20_000
 
 
 def search_rows(search: "Search", connection: sqlite3.Connection) -> list[Note]:
@@ -88,45 +87,52 @@ def _search_table(search: "Search", connection: sqlite3.Connection, table: str, 
         # A table WITHOUT ROWID. Its rows are counted in the order of its key.
         cursor = connection.execute(f"SELECT '', {values} FROM {quoted(table)}")
     rows: list[Row] = []
-    rows_before, in_pieces = 0, set[tuple[str, str]]()
-
-    def place(row: int, column: int) -> str:
-        name = rows[row][0].decode() or f"{rows_before + row + 1} in key order"
-        return f"table {table}, column {columns[column - 1]}, row {name}"
-
+    rows_before = 0
     for batch in _batches(cursor):
         carried = [
             tuple(cell[-KIB:] for cell in row) for row in rows[-_CARRIED_ROWS:] if search.matcher.planted
         ]
         rows_before += len(rows) - len(carried)
         rows = carried + batch
-        cells = list(chain.from_iterable(batch))
-        # Each row's id.
-        del cells[:: len(columns) + 1]
+        stretch = _Stretch(table, columns, rows, rows_before, len(carried))
+        found = search.remembered(tuple(stretch), partial(stretch.search, search))
+        notes.add(_without_rejoined_twice(found, notes))
+
+
+class _Stretch(NamedTuple):
+    """Rows in their order, each with its id in front. The first `carried` ended the stretch before."""
+
+    table: str
+    columns: list[str]
+    rows: list[Row]
+    rows_before: int
+    carried: int
+
+    def search(self, search: "Search") -> list[Note]:
+        notes = Notes()
+        cells = list(chain.from_iterable(self.rows[self.carried :]))
+        del cells[:: len(self.columns) + 1]
         for index in _worth_a_look(search, cells):
-            row, column = divmod(index, len(columns))
-            if found := _in_cell(search, cells[index]):
-                notes.add(found := under(place(len(carried) + row, column + 1), found))
-                in_pieces.update((note.subject, note.steps[0]) for note in found if pieces.STEP in note.steps)
-        for column in range(1, len(columns) + 1) if search.matcher.planted else ():
+            if found := search.within_value("", cells[index]):
+                row, column = divmod(index, len(self.columns))
+                notes.add(under(self._place(self.carried + row, column), found))
+        for column in range(len(self.columns)) if search.matcher.planted else ():
             # A larger value is searched by itself.
-            values_of = [row[column] if len(row[column]) <= CHUNK else b"" for row in rows]
-            for note, first, _ in pieces.in_records(search.matcher, values_of):
-                if (note.subject, place(first, column)) not in in_pieces:
-                    notes.add(under(place(first, column), [note]))
+            values = [row[column + 1] if len(row[column + 1]) <= CHUNK else b"" for row in self.rows]
+            for note, first, _ in pieces.in_records(search.matcher, values):
+                notes.add(under(self._place(first, column), [note]))
+        return notes.to_list()
+
+    def _place(self, row: int, column: int) -> str:
+        name = self.rows[row][0].decode() or f"{self.rows_before + row + 1} in key order"
+        return f"table {self.table}, column {self.columns[column]}, row {name}"
 
 
-def _in_cell(search: "Search", cell: bytes) -> list[Note]:
-    """A run searches a growing table again and again, so it remembers what each value held."""
-    if not search.matcher.planted:
-        return search.within("", Blob(cell), brief=True)
-    known = search.matcher.known_cells
-    if (digest := blake2b(cell).digest()) in known:
-        return known[digest]
-    notes = search.within("", Blob(cell), brief=True)
-    if search.is_thorough and len(known) < _MOST_REMEMBERED and all(note.is_finding for note in notes):
-        known[digest] = notes
-    return notes
+def _without_rejoined_twice(found: list[Note], earlier: Notes) -> Iterator[Note]:
+    """Pieces within one value show in that value's own search, and again when its column is joined."""
+    notes = [*earlier.to_list(), *found] if found else []
+    within = {(note.subject, note.steps[0]) for note in notes if pieces.STEP in note.steps[2:]}
+    return (n for n in found if n.steps[1:] != (pieces.STEP,) or (n.subject, n.steps[0]) not in within)
 
 
 def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
@@ -142,7 +148,8 @@ def _batches(cursor: sqlite3.Cursor) -> Iterator[list[Row]]:
     except sqlite3.Error:
         yield batch
         raise
-    yield batch
+    if batch:
+        yield batch
 
 
 def _worth_a_look(search: "Search", cells: list[bytes]) -> list[int]:

@@ -77,7 +77,7 @@ def _rejected(code: str) -> Case:
     name = session_for(check)
     rejected = Inject(name, [Delete(name)], _error(code, _REJECTIONS[code]))
     plan = [Prepare(name, check.id), rejected, TryTurn(name), Inspect(name, "fault")]
-    return fault_case(f"a rejection with {code}", check, plan, "crashes")
+    return fault_case(f"a rejection with {code}", check, plan, "recovery")
 
 
 def _recovery(title: str, check: Check, *then: Operation, fault: ProxyFault = LOST_REPLY) -> Case:
@@ -125,7 +125,13 @@ def _recoveries() -> Iterator[Case]:
 
 
 def _disturbed(
-    title: str, check: Check, fault: Operation, *, finish: bool = False, impatient: bool = False
+    title: str,
+    check: Check,
+    fault: Operation,
+    group: str = "",
+    *,
+    finish: bool = False,
+    impatient: bool = False,
 ) -> Case:
     name = session_for(check)
     plan = [
@@ -134,7 +140,7 @@ def _disturbed(
         Inspect(name, "fault"),
         *[Finish(name)] * finish,
     ]
-    return fault_case(title, check, plan, "stores")
+    return fault_case(title, check, plan, group)
 
 
 def _while_waiting() -> Iterator[Case]:
@@ -161,12 +167,12 @@ def _local() -> Iterator[Case]:
     says_so = partial(rules.names_cause, "not_saved")
     check = fault_check("plan_not_saved", expected, says_so, rules.sends_nothing, rules.deletes_nothing)
     locked = LockDatabase(name := session_for(check), [Delete(name)], HISTORY_DATABASE)
-    yield _disturbed("keep the intent from being saved", check, locked, impatient=True)
+    yield _disturbed("keep the intent from being saved", check, locked, "stores", impatient=True)
 
     expected = "A local failure after the service's success is shown as that, and can be recovered."
     check = fault_check("cleanup_failed", expected, partial(rules.names_cause, "local"), is_finished)
     held = HoldTranscript(name := session_for(check), [Delete(name)])
-    yield _disturbed("keep the local cleanup from finishing", check, held, finish=True)
+    yield _disturbed("keep the local cleanup from finishing", check, held, "stores", finish=True)
 
     expected = "A sub-agent outside the confirmed set is neither deleted nor orphaned by a success."
     name = session_for(check := fault_check("new_child", expected, rules.orphans_no_child, is_finished))
