@@ -26,6 +26,8 @@ def main() -> None:
     catch_thread_errors()
     # Scans make countless small objects and hardly a cycle.
     gc.set_threshold(50_000)
+    # While one sandbox is scanned, the others' terminals and servers should not have to wait.
+    sys.setswitchinterval(0.001)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Windows has no hang-up, and under nohup one is to be ignored.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

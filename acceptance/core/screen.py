@@ -43,7 +43,7 @@ class Screen(pyte.Screen):
         self.scrollback: deque[str] = deque(maxlen=SCROLLBACK_LINES)
         self._main: tuple[dict[int, dict[int, Char]], int, int] | None = None
         # Every wait reads the rows, far more often than they change.
-        self._rows: list[str] = []
+        self._rows = [""] * rows
         self._erased: deque[str] = deque(maxlen=SCROLLBACK_LINES)
         # How many rows with text have been erased so far.
         self.erasures = 0
@@ -55,7 +55,6 @@ class Screen(pyte.Screen):
         self._stream = pyte.Stream(self)
 
     def feed(self, output: str) -> None:
-        self._rows = []
         for piece in self._splitter.feed(output):
             piece = _SAME_AS.get(piece, piece)
             if match := _ALTERNATE.fullmatch(piece):
@@ -76,7 +75,9 @@ class Screen(pyte.Screen):
                     self._stream.feed(piece)
 
     def rows(self) -> list[str]:
-        self._rows = self._rows or [self._row(self.buffer[row]) for row in range(self.lines)]
+        for row in self.dirty.intersection(range(self.lines)):
+            self._rows[row] = self._row(self.buffer[row])
+        self.dirty.clear()
         return list(self._rows)
 
     def erased_since(self, erasures: int) -> list[str]:
@@ -90,6 +91,7 @@ class Screen(pyte.Screen):
             row, first = self.buffer[self.cursor.y], 0 if how else self.cursor.x
             for column in [column for column in row if column >= first]:
                 del row[column]
+            self.dirty.add(self.cursor.y)
         else:
             super().erase_in_line(how, private)
 
@@ -112,9 +114,12 @@ class Screen(pyte.Screen):
         cells = {character: cell for character in characters if (cell := _cell(style, character))}
         if end > self.columns or pyte.modes.IRM in self.mode or len(cells) < len(characters):
             super().draw("".join(filter(_is_drawn, data)))
+            # A combining mark can land at the end of the row above.
+            self.dirty.add(self.cursor.y - 1)
             return
         self.buffer[self.cursor.y].update(enumerate(map(cells.__getitem__, data), x))
         self.cursor.x = end
+        self.dirty.add(self.cursor.y)
 
     def index(self) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
@@ -140,6 +145,7 @@ class Screen(pyte.Screen):
 
     def _switch(self, *, alternate: bool) -> None:
         self._remember(range(self.lines))
+        self.dirty.update(range(self.lines))
         if alternate and self._main is None:
             self._main = (
                 {row: dict(cells) for row, cells in self.buffer.items()},

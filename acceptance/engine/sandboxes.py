@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Literal
 
 import psutil
@@ -24,8 +25,8 @@ from .operations.observe import record_displays
 from .player import Player
 from .progress import Progress
 
-# A spare job begins once this much of a core has been idle for a second.
-_IDLE_PERCENT = 60
+# A plan of so many operations would end last if it had to wait for its turn.
+_LONG_PLAN = 60
 # A fault on each of several databases, with a wait at every lock, takes as long as this many operations.
 _FOR_EACH_DATABASE = 100
 
@@ -42,22 +43,22 @@ def play_all(plans: Sequence[tuple[Player, Sequence[Case]]], jobs: int, spare_jo
     for player, _ in plans:
         player.progress = progress
 
-    def await_idle_core() -> None:
-        with one_at_a_time:
-            while waiting and not interrupted.is_set() and _idle_percent() < _IDLE_PERCENT:
-                pass
+    def next_plan(is_spare: bool) -> tuple[Player, Sequence[Case]]:
+        """Raises `IndexError` if none is left."""
+        with one_at_a_time if is_spare else nullcontext():
+            while is_spare and _length(waiting[0][1]) < _LONG_PLAN:
+                if interrupted.is_set() or _is_a_core_idle():
+                    break
+            return waiting.popleft()
 
     def play_waiting(is_spare: bool = False) -> None:
-        while True:
-            if is_spare:
-                await_idle_core()
-            if interrupted.is_set():
-                return
+        while not interrupted.is_set():
             try:
-                player, cases = waiting.popleft()
+                player, cases = next_plan(is_spare)
             except IndexError:
                 return
-            _play(player, cases)
+            if not interrupted.is_set():
+                _play(player, cases)
 
     are_spare = ([False] * (jobs - 1) + [True] * spare_jobs)[: len(waiting)]
     workers = [threading.Thread(target=play_waiting, args=[spare], daemon=True) for spare in are_spare]
@@ -105,9 +106,9 @@ def _length(cases: Sequence[Case]) -> int:
     return sum(_FOR_EACH_DATABASE if isinstance(each, ForEachDatabase) else 1 for each in operations)
 
 
-def _idle_percent() -> float:
-    """Of one core, over the next second."""
-    return sum(100 - busy for busy in psutil.cpu_percent(interval=1, percpu=True))
+def _is_a_core_idle() -> bool:
+    """Over the next second."""
+    return sum(100 - busy for busy in psutil.cpu_percent(interval=1, percpu=True)) >= 100
 
 
 def _play(player: Player, cases: Sequence[Case], after_each: Callable[[], None] = lambda: None) -> bool:

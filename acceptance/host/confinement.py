@@ -132,7 +132,10 @@ class Confinement:
         self._read_journal()
         command_line = cache(self._command_line)
         for finding in findings:
-            notes, match = self._writers.of(finding.path, finding.marker), Match(**vars(finding))
+            notes = self._writers.of(
+                finding.path, finding.marker, self._host.marked_at.get(finding.marker, 0)
+            )
+            match = Match(**vars(finding))
             match.excerpt = self._host.secrets.redact(match.excerpt)
             if len(lines := {note.command_line for note in notes}) == 1:
                 match.written_by = command_line(lines.pop())

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from ..core.errors import DiskFull, UsageError, is_disk_full
-from ..core.manifest import CASES_FOLDER, FORMAT, Manifest
+from ..core.manifest import CASES_FOLDER, FORMAT, Manifest, Session
 
 DEFAULT_PARENT = Path("wipecheck-runs")
 _VITAL = {"run_token", "options", "sessions", "user_files", "remote"}
@@ -27,6 +27,7 @@ class RunDirectory:
         self.continue_file = self.path / "continue-delete"
         # What the sandboxes keep beside them.
         self.beside = [self.path / name for name in ("decoy", "unpacked", "view", CASES_FOLDER)]
+        self._saved: dict[str, tuple[dict[str, object], str]] = {}
 
     @classmethod
     def create(cls, path: Path | None, target: str, manifest: Manifest | None = None) -> "RunDirectory":
@@ -90,10 +91,17 @@ class RunDirectory:
 
     def save_manifest(self, manifest: Manifest) -> None:
         """A line for each field and each session. It is saved so often that `indent` would be too slow."""
-        fields = manifest.model_dump(mode="json")
-        sessions = ",\n    ".join(map(json.dumps, fields.pop("sessions")))
+        fields = manifest.model_dump(mode="json", exclude={"sessions"})
+        sessions = ",\n    ".join(map(self._line_for, list(manifest.sessions)))
         lines = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
         self.write(self.facts.name, f'{{\n{lines}  "sessions": [\n    {sessions}\n  ]\n}}\n')
+
+    def _line_for(self, session: Session) -> str:
+        """Nearly every session is as it was last saved."""
+        if session.name not in self._saved or self._saved[session.name][0] != vars(session):
+            fields = session.model_dump(mode="json")
+            self._saved[session.name] = fields, json.dumps(fields)
+        return self._saved[session.name][1]
 
     def write(self, name: str, text: str) -> None:
         """Replace a file in one step. A link in its place is replaced, not followed."""

@@ -34,6 +34,8 @@ class Host:
         self._proxies: list[Proxy] = []
         self._markers = run.markers.all
         self.name = name
+        # When each of its markers was handed out, on the monotonic clock.
+        self.marked_at: dict[str, float] = {}
         self.timeout = timeout
         # The folder with this target's frames.
         self.baselines = baselines
@@ -130,6 +132,7 @@ class Host:
         assert channel not in session.markers, f"{session.name} has a {channel} marker already"
         with self.lock:
             session.markers[channel] = self._run.markers.take()
+        self.marked_at[session.markers[channel]] = time.monotonic()
         self.save()
         if session.markers[channel] not in self._markers:
             self._markers = self._run.markers.all

@@ -13,6 +13,7 @@ from .linux import namespaces
 from .run import Run
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_BEGINNING = 32
 
 
 @contextmanager
@@ -54,7 +55,10 @@ def seek_secrets(run: Run, skip: Sequence[Path]) -> None:
     labels = run.secrets.labels()
     sought = SecretsSought(count=len(labels), places=[], unreadable=[])
     if labels:
-        scanned = scan_tree(run.directory.path, labels, skip=skip)
+        # Hundreds of tokens are slow to compile, and all begin alike. None is there without its beginning.
+        scanned = scan_tree(run.directory.path, {value[:_BEGINNING] for value in labels}, skip=skip)
+        if scanned.findings:
+            scanned = scan_tree(run.directory.path, labels, skip=skip)
         sought.places = sorted({f"{labels[found.marker]} in {found.path}" for found in scanned.findings})
         sought.unreadable = [Unread(path=item.path, reason=item.reason) for item in scanned.unreadable]
     run.recorder.record(sought)

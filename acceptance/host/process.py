@@ -1,5 +1,6 @@
 """A child process without a terminal: a server, or a command that runs to its end."""
 
+import random
 import re
 import socket
 import subprocess
@@ -18,12 +19,16 @@ from .guardian import end
 from .waiting import poll, wait_until
 
 MAX_OUTPUT = 64 * 1024 * 1024
+# Below the ports that systems hand out by themselves, which any socket may get while a server is down.
+_PORTS = iter(random.sample(range(12_000, 32_000), 4000))
 
 
 def free_port() -> int:
-    """For a server that has to keep its address over restarts."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """For a server that has to keep its address over restarts. No port is given out twice."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise Stalled("No port on loopback is free.")
 
 
 @dataclass(frozen=True)

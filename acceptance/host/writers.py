@@ -35,15 +35,18 @@ class Writers:
     def begin_scan(self) -> None:
         self._scans = [self._scans[1], time.monotonic()]
 
-    def of(self, path: str, marker: str) -> list[JournalEntry]:
-        """The first write that held the marker or, if none did, all that can have brought it."""
+    def of(self, path: str, marker: str, since: float) -> list[JournalEntry]:
+        """The first write that held the marker or, if none did, all that can have brought it.
+
+        `since` is a moment before which nothing knew the marker.
+        """
         if marker not in self._known[path]:
-            self._known[path][marker] = self._suspects(path, marker)
+            self._known[path][marker] = self._suspects(path, marker, since)
         return self._known[path][marker]
 
-    def _suspects(self, path: str, marker: str) -> list[JournalEntry]:
+    def _suspects(self, path: str, marker: str, since: float) -> list[JournalEntry]:
         notes, plain = self._notes[path], marker.encode()
-        if first := next((note for note in notes if plain in note.data), None):
+        if first := next((note for note in notes if note.at >= since and plain in note.data), None):
             return [first]
         # The scan before this one did not find it here.
         recent = [note for note in notes if note.at >= self._scans[0]]

@@ -5,39 +5,42 @@ It goes by content because a write through a memory map can leave a file's times
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from .blob import Blob, open_regular
 from .formats.sqlite.pages import DATABASE_MAGIC, JOURNAL, MAIN, WAL
 from .notes import Note
 
-MOST_CLEAN, MOST_DATABASES = 100_000, 1000
+MOST_CLEAN, MOST_WITH_FINDINGS = 100_000, 2000
 
 # For each digest, the markers that the content is known not to hold.
 _absent: dict[bytes, frozenset[str]] = {}
-# Other files' findings can depend on their neighbours, as Git's do, so only a database's are kept.
-_in_databases: dict[tuple[bytes, frozenset[str]], list[Note]] = {}
+_found: dict[tuple[bytes, frozenset[str]], list[Note]] = {}
 
 
 def search_unless_known(
     blob: Blob, markers: frozenset[str], search: Callable[[Blob], list[Note]]
 ) -> list[Note]:
-    if blob.path and blob.read(0, len(DATABASE_MAGIC)) == DATABASE_MAGIC:
-        digest = database_digest(Path(blob.path))
-        if (digest, markers) in _in_databases:
-            return list(_in_databases[digest, markers])
-        notes = search(blob)
-        is_sound = all(note.is_finding for note in notes) and database_digest(Path(blob.path)) == digest
-        if is_sound and len(_in_databases) < MOST_DATABASES:
-            _in_databases[digest, markers] = list(notes)
-        return notes
-    digest = _digest(blob)
-    if digest in _absent and markers <= _absent[digest]:
+    is_database = bool(blob.path) and blob.read(0, len(DATABASE_MAGIC)) == DATABASE_MAGIC
+    current = partial(database_digest, Path(blob.path or "")) if is_database else partial(_digest, blob)
+    if (digest := current()) in _absent and markers <= _absent[digest]:
         return []
+    if (digest, markers) in _found:
+        return list(_found[digest, markers])
     notes = search(blob)
-    if not notes and len(_absent) < MOST_CLEAN and _digest(blob) == digest:
-        _absent[digest] = markers
+    # Findings in other files can depend on their neighbours, as Git's do.
+    is_sound = all(note.is_finding and (is_database or _is_in_text(note)) for note in notes)
+    if is_sound and current() == digest:
+        if not notes and len(_absent) < MOST_CLEAN:
+            _absent[digest] = markers
+        elif notes and len(_found) < MOST_WITH_FINDINGS:
+            _found[digest, markers] = list(notes)
     return notes
+
+
+def _is_in_text(note: Note) -> bool:
+    return len(note.steps) == 1 and note.steps[0].startswith("line ")
 
 
 def database_digest(database: Path) -> bytes:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from .blob import Blob
@@ -16,17 +17,6 @@ EXCERPT = 80
 
 _WIDTHS = {"utf-16": 2, "utf-32": 4}
 _CUT_WORD = re.compile(r"[\w+/=-]*")
-
-
-class _Printable(dict[int, int]):
-    """A table for `str.translate`, which turns all else into spaces."""
-
-    def __missing__(self, code: int) -> int:
-        self[code] = code if chr(code).isprintable() and code != 0xFFFD else ord(" ")
-        return self[code]
-
-
-_PRINTABLE = _Printable()
 
 
 class Spelling(NamedTuple):
@@ -60,14 +50,18 @@ class Spelling(NamedTuple):
         width = _WIDTHS.get(self.encoding[:6], 1)
         reach = max(0, EXCERPT - len(self.text)) // 2 * width
         start, end = max(offset % width, offset - reach), offset + min(self.size, EXCERPT * width) + reach
-        data = blob.read(start, end - start + (start - end) % width)
-        text = data.decode(self.encoding, "replace")
-        # A key that is cut in two could not be redacted, so a word that the edge cuts is left out.
-        if start >= width:
-            text = _without_first_word(text, self.text)
-        if end < blob.size:
-            text = _without_first_word(text[::-1], self.text[::-1])[::-1]
-        return " ".join(text.translate(_PRINTABLE).split())
+        text = blob.read(start, end - start + (start - end) % width).decode(self.encoding, "replace")
+        return _as_excerpt(text, self.text, start >= width, end < blob.size)
+
+
+@lru_cache(maxsize=4096)
+def _as_excerpt(text: str, kept: str, is_cut_before: bool, is_cut_after: bool) -> str:
+    """A key that is cut in two could not be redacted, so a word that the edge cuts is left out."""
+    if is_cut_before:
+        text = _without_first_word(text, kept)
+    if is_cut_after:
+        text = _without_first_word(text[::-1], kept[::-1])[::-1]
+    return " ".join("".join(c if c.isprintable() and c != "\ufffd" else " " for c in text).split())
 
 
 def _without_first_word(text: str, kept: str) -> str:

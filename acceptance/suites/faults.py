@@ -120,4 +120,4 @@ def _crash(id: str, where: str, held: ProxyFault | None) -> Case:
     steps = [Crash(name, held), Restart(name), Inspect(name, "restart"), Finish(name)]
     each = ForEachDatabase(name, check.id, with_family=True, operations=steps)
     plan: list[OnSession] = [Prepare(name, check.id), *steps] if held else [each]
-    return fault_case(f"kill it {where}", check, plan, "crashes")
+    return fault_case(f"kill it {where}", check, plan, "proxy" if held else "crashes")

@@ -7,6 +7,8 @@ import os
 import socket
 import struct
 from contextlib import suppress
+from functools import lru_cache
+from typing import BinaryIO
 
 from .namespaces import libc
 from .seccomp import NAMES
@@ -14,6 +16,8 @@ from .seccomp import NAMES
 _PIDFD_GETFD = 438
 _RECEIVE, _SEND, _SET_FLAGS, _CONTINUE, _SAME_CPU = 0xC0502100, 0xC0182101, 0x40082104, 1, 1
 _LONGEST_READ, _LONGEST_PATH = 1024 * 1024, 4096
+_BUFFER = ctypes.create_string_buffer(_LONGEST_READ)
+_HERE = struct.pack("PN", ctypes.addressof(_BUFFER), _LONGEST_READ)
 
 
 def take_listener(line: socket.socket) -> int:
@@ -48,10 +52,8 @@ class Call:
             fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", self._id, *reply))
 
     def read(self, address: int, size: int) -> bytes:
-        size = min(size, _LONGEST_READ)
-        buffer = ctypes.create_string_buffer(size)
-        here, there = struct.pack("PN", ctypes.addressof(buffer), size), struct.pack("PN", address, size)
-        return ctypes.string_at(buffer, libc("process_vm_readv", self.thread, here, 1, there, 1, 0))
+        there = struct.pack("PN", address, min(size, _LONGEST_READ))
+        return ctypes.string_at(_BUFFER, libc("process_vm_readv", self.thread, _HERE, 1, there, 1, 0))
 
     def gather(self, vectors: int, count: int) -> bytes:
         """The bytes of an array of `iovec`."""
@@ -87,8 +89,17 @@ class Call:
         return _borrow(int(status.partition(b"\nTgid:")[2].split()[0]), descriptor)
 
     def command_line(self) -> bytes:
-        with open(f"/proc/{self.thread}/cmdline", "rb", buffering=0) as file:
-            return file.read(4 * _LONGEST_PATH)
+        # The same few threads write again and again. An open file follows an exec, but not a reused id.
+        try:
+            return os.pread(_command_line_file(self.thread).fileno(), 4 * _LONGEST_PATH, 0)
+        except ProcessLookupError:
+            _command_line_file.cache_clear()
+            return _command_line_file(self.thread).read(4 * _LONGEST_PATH)
+
+
+@lru_cache(maxsize=32)
+def _command_line_file(thread: int) -> BinaryIO:
+    return open(f"/proc/{thread}/cmdline", "rb", buffering=0)
 
 
 def _borrow(pid: int, descriptor: int) -> int:

@@ -15,7 +15,7 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 
 def libc(function: str, *arguments: object) -> int:
     """Call a function of the C library. Numbers go as whole words, as variadic functions need."""
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result: int = getattr(_LIBC, function)(*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")

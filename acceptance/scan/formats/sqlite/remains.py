@@ -75,6 +75,8 @@ class Remains:
             if not unused:
                 self._offsets_in_use[file].append(offset)
             if isinstance(target, Spelling):
+                if self._counts[target.marker, not unused] >= 10 * MAX_PLACES:
+                    continue
                 reading = self._search.read(target, blob, offset)
             elif (
                 not unused

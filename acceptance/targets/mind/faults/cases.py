@@ -1,6 +1,7 @@
 """The plans of Mind's own faults. In each, `name` is the session whose delete is disturbed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from ....cases import (
@@ -66,7 +67,13 @@ def _undecided() -> Iterator[Case]:
         fault = ProxyFault(f"an edited receipt ({flaw.replace('_', ' ')})", "edit", edit=edit)
         # A receipt that lacks only the child is the one that a careless client accepts.
         with_family = flaw == "missing_target"
-        yield undecided_case(f"receipt.{flaw}", f"a receipt with {what}", fault, with_family=with_family)
+        case = undecided_case(f"receipt.{flaw}", f"a receipt with {what}", fault, with_family=with_family)
+        # For an even load on the sandboxes.
+        yield (
+            replace(case, sandbox="faults-recovery")
+            if flaw in ("request_id", "root", "extra_field")
+            else case
+        )
 
 
 def _rejected(code: str) -> Case:
@@ -172,7 +179,7 @@ def _local() -> Iterator[Case]:
     expected = "A local failure after the service's success is shown as that, and can be recovered."
     check = fault_check("cleanup_failed", expected, partial(rules.names_cause, "local"), is_finished)
     held = HoldTranscript(name := session_for(check), [Delete(name)])
-    yield _disturbed("keep the local cleanup from finishing", check, held, "stores", finish=True)
+    yield _disturbed("keep the local cleanup from finishing", check, held, finish=True)
 
     expected = "A sub-agent outside the confirmed set is neither deleted nor orphaned by a success."
     name = session_for(check := fault_check("new_child", expected, rules.orphans_no_child, is_finished))
