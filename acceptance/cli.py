@@ -11,6 +11,7 @@ import click
 from .commands import loading, refuse_windows
 from .core.background import catch_thread_errors
 from .core.errors import ExitStatus, WipecheckError, sentence_for
+from .core.memory import tune_memory
 from .core.output import echo, lost_output, protect_streams
 from .core.text import log_lines
 
@@ -24,10 +25,7 @@ _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_wid
 def main() -> None:
     protect_streams()
     catch_thread_errors()
-    # Scans make countless small objects and hardly a cycle.
-    gc.set_threshold(50_000)
-    # While one sandbox is scanned, the others' terminals and servers should not have to wait.
-    sys.setswitchinterval(0.001)
+    tune_memory()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Windows has no hang-up, and under nohup one is to be ignored.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

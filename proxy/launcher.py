@@ -40,6 +40,7 @@ def main() -> None:
         is_first = False
         for pipe in pipes:
             os.close(pipe)
+    os._exit(0)
 
 
 if __name__ == "__main__":

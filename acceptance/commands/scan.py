@@ -12,7 +12,6 @@ from ..core.errors import ExitStatus, UsageError
 from ..core.output import echo, echo_json
 from ..core.places import SEPARATOR
 from ..core.text import counted
-from ..scan.limits import MIB
 from ..scan.matcher import matcher_for
 from ..scan.progress import progress_bar
 from ..scan.results import ScanResult
@@ -38,8 +37,6 @@ def command(paths: tuple[str, ...], markers: tuple[str, ...], as_json: bool) -> 
     matcher = matcher_for(frozenset(markers))
     loader.join()
     runner = _runner()
-    # Once a block this large has been freed, glibc reuses smaller ones instead of mapping each afresh.
-    bytes(16 * MIB)
     with progress_bar(roots) as advance:
         results = {
             root: scan(root, matcher, other_roots=roots, runner=runner, advance=advance) for root in roots

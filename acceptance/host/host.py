@@ -14,12 +14,13 @@ from ..core.manifest import CASES_FOLDER, MAIN, Role, Session, StartedProcess, c
 from ..model.dialect import Dialect
 from ..model.received import ReceivedRequest, RequestLog
 from ..model.server import ScriptedModel
-from ..scan import ScanFinding, ScanResult, markers_in, scan_tree
+from ..scan import ScanFinding, ScanResult, markers_in
 from .displays import Displays
 from .guardian import TOKEN_VARIABLE
 from .proxy import Proxy, ProxySettings
 from .run import Run
 from .sandbox import Sandbox
+from .scanner import prepare_matcher, search_tree
 
 
 class Host:
@@ -147,12 +148,12 @@ class Host:
     def search(self, also: frozenset[str] = frozenset()) -> ScanResult:
         """Search this sandbox for the run's markers, and `also` for exactly these texts."""
         others = [self.sandbox.path / CASES_FOLDER] if self.name == MAIN else []
-        return scan_tree(self.sandbox.path, also, skip=others, planted=self._run.markers.all)
+        return search_tree(self.sandbox.path, also, self._run.markers.all, skip=others)
 
     def prepare_search(self, also: frozenset[str] = frozenset()) -> None:
-        """Compile the matcher for a later `search`, while there is nothing to do but wait."""
-        compile_ = partial(markers_in, b"", also, planted=self._run.markers.all)
-        threading.Thread(target=compile_).start()
+        """Compile the matchers for a later `search` and `markers_in`, while there is nothing else to do."""
+        prepare_matcher(also, self._run.markers.all)
+        threading.Thread(target=self.markers_in, args=[b""]).start()
 
     def use_idle_time(self) -> None:
         while self._run.idle_work:

@@ -11,6 +11,7 @@ from ..scan import scan_tree
 from .guardian import guarded
 from .linux import namespaces
 from .run import Run
+from .servers import stop_servers
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _BEGINNING = 32
@@ -43,6 +44,7 @@ def isolated(run: Run, *, offline: bool) -> Iterator[None]:
             yield
         finally:
             ignore_signals()
+            stop_servers()
 
 
 def ignore_signals() -> None:

@@ -1,6 +1,7 @@
-"""A `mitmdump` child in front of one service, and the exchanges that it reports."""
+"""A `mitmdump` in front of one service, and the exchanges that it reports."""
 
 import json
+import os
 import queue
 import threading
 import time
@@ -16,7 +17,7 @@ from ..core.errors import Stalled
 from ..core.events import Exchange
 from ..core.injection import Injection, ProxyFault
 from ..core.manifest import Session
-from .mitmdump import start_mitmdump
+from .servers import connect
 
 _ANSWER_TIMEOUT = 120
 
@@ -74,10 +75,13 @@ class Proxy:
         arguments += ["--listen-host", "127.0.0.1", "--listen-port", "0"]
         arguments += ["--scripts", str(files("wipecheck.proxy") / "addon.py")]
         arguments += [word for name, value in options.items() for word in ("--set", f"{name}={value}")]
-        self._input, self._output = start_mitmdump(arguments, markers, environment)
+        to_it, from_it = connect("wipecheck.proxy.launcher", environment)
+        self._input = os.fdopen(to_it, "w", encoding="utf-8")
+        self._output = os.fdopen(from_it, encoding="utf-8", errors="replace")
         self._folder = folder
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
+        self._send({"arguments": arguments, "markers": markers})
 
     @property
     def url(self) -> str:
@@ -92,10 +96,7 @@ class Proxy:
         if not self._url:
             self._unsent.update(settings)
             return
-        try:
-            print(json.dumps(settings), file=self._input, flush=True)
-        except BrokenPipeError:
-            raise self._stopped() from None
+        self._send(settings)
         self._answer()
 
     def current(self) -> list[Exchange]:
@@ -135,6 +136,12 @@ class Proxy:
             for file in self._folder.iterdir():
                 file.unlink()
             self._folder.rmdir()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        try:
+            print(json.dumps(message), file=self._input, flush=True)
+        except BrokenPipeError:
+            raise self._stopped() from None
 
     def _answer(self) -> dict[str, Any]:
         try:

@@ -27,8 +27,9 @@ class Recorder:
     def record(self, event: Event) -> None:
         with self._lock:
             event.at, event.line = event.at or time.time(), len(self.entries) + 1
-            text = self._redact(json.dumps({"event": type(event).__name__, **event.model_dump(mode="json")}))
-            self.entries.append({**json.loads(text), "line": event.line})
+            entry = {"event": type(event).__name__, **event.model_dump(mode="json")}
+            text = self._redact(plain := json.dumps(entry))
+            self.entries.append({**(entry if text == plain else json.loads(text)), "line": event.line})
             if self._path:
                 self._append(self._path, text)
 

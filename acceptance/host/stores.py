@@ -51,12 +51,14 @@ def rows_naming(
 ) -> list[Record]:
     """Every table, known or not, in which one of these columns holds a session's id or alias."""
     owners = {key: session.name for session in sessions for key in (*session.ids, *session.aliases)}
-    found = set()
+    found: set[tuple[str, str, str]] = set()
     for database in databases:
         with suppress(FileNotFoundError):
-            for table, key in _keys_in(database, database_digest(database.resolve()), frozenset(columns)):
-                if key in owners and is_record(table):
-                    found.add((owners[key], str(database.relative_to(sandbox)), f"table {table}"))
+            keys = _keys_in(database, database_digest(database.resolve()), frozenset(columns))
+            path = str(database.relative_to(sandbox))
+            found |= {
+                (owners[k], path, f"table {table}") for table, k in keys if k in owners and is_record(table)
+            }
     return [Record(session=name, path=path, location=location) for name, path, location in sorted(found)]
 
 

@@ -47,7 +47,8 @@ class StandinService:
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         # In a checkout, the stand-in's own bytecode would land in outside/, anew in each sandbox.
-        compileall.compile_dir(str(files("wipecheck.fixtures") / "mind"), quiet=2)
+        if not run.name:
+            compileall.compile_dir(str(files("wipecheck.fixtures") / "mind"), quiet=2)
 
     def start(self) -> None:
         if self._process and self._process.alive:
