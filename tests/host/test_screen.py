@@ -1,3 +1,4 @@
+import pyte
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,6 +47,22 @@ def test_the_screen_does_not_depend_on_where_reads_fall(pieces, data):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(output)))))
     reads = [output[start:end] for start, end in zip([0, *cuts], [*cuts, len(output)], strict=True)]
     assert shown(*reads).rows() == shown(output).rows()
+
+
+EDITS = ["word", "› é", "x" * 25, "\r\n", "\x1bM", "\x1b[2;3H", "\x1b[H", "\x1b[7m", "\x1b[m", "\x1b[2;3r"]
+EDITS += [
+    f"\x1b[{code}" for code in ("K", "1K", "2K", "J", "1J", "2J", "L", "M", "2P", "2@", "3X", "4h", "4l")
+]
+
+
+@given(st.lists(st.sampled_from(EDITS)))
+def test_rows_that_are_read_after_every_edit_are_those_of_pyte(edits):
+    screen, reference = shown(), pyte.Screen(20, 4)
+    stream = pyte.Stream(reference)
+    for edit in edits:
+        screen.feed(edit)
+        stream.feed(edit)
+        assert screen.rows() == [row.rstrip() for row in reference.display]
 
 
 @given(st.text(alphabet="\x1b[]?;:<>0123456789HJKLMPSTXrhlm@\\\x07\r\na会", max_size=60))

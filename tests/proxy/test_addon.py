@@ -105,8 +105,26 @@ def test_it_never_answers_in_the_place_of_a_service_that_hung_up(proxy, client):
 def test_it_listens_on_loopback_alone_and_keeps_no_key_on_disk_or_its_command_line(proxy, certificates):
     port = int(proxy.url.rpartition(":")[2])
     (child,) = [
-        child for child in psutil.Process().children() if str(certificates) in " ".join(child.cmdline())
+        child
+        for child in psutil.Process().children(recursive=True)
+        if child.status() != psutil.STATUS_ZOMBIE
+        and any(c.laddr[1:] == (port,) for c in child.net_connections())
     ]
     assert [tuple(c.laddr) for c in child.net_connections() if c.status == "LISTEN"] == [("127.0.0.1", port)]
     assert KEY not in " ".join([*child.cmdline(), *child.environ().values()])
     assert not certificates.exists()
+
+
+def test_a_second_proxy_shares_no_setting_and_no_fate_with_the_first(service, proxy, client, tmp_path):
+    upstream, other_marker = f"http://127.0.0.1:{service.server_port}", "zulibakotemasip"
+    other = Proxy(upstream, ProxySettings("/delete"), folder=tmp_path, environment={}, markers=[other_marker])
+    body = {"text": f"{MARKER} {other_marker}"}
+    try:
+        httpx.post(f"{other.url}/delete", json=body, trust_env=False)
+        assert [exchange.request_markers for exchange in other.current()] == [[other_marker]]
+    finally:
+        other.stop()
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(other.url, trust_env=False)
+    client.post("/delete", json=body)
+    assert proxy.current()[-1].request_markers == [MARKER]

@@ -17,14 +17,14 @@ def play(monkeypatch):
     monkeypatch.setattr(sandboxes, "ignore_signals", lambda: None)
     monkeypatch.setattr(sandboxes, "interrupted", threading.Event())
 
-    def play(lengths, meanwhile, *, jobs, spare_jobs=0, idle=0):
+    def play(lengths, meanwhile, *, jobs, spare_jobs=0, idle=False):
         def play_one(player, cases, after_each=lambda: None):
             after_each()
             meanwhile(len(cases[0].operations))
             return True
 
         monkeypatch.setattr(sandboxes, "_play", play_one)
-        monkeypatch.setattr(sandboxes, "_idle_percent", lambda: threading.Event().wait(0.01) or idle)
+        monkeypatch.setattr(sandboxes, "_is_a_core_idle", lambda: threading.Event().wait(0.01) or idle)
         host = SimpleNamespace(history=lambda: SimpleNamespace(all=lambda *_, **__: ["a scan"]))
         plans = [(SimpleNamespace(host=host), [Case("a case", [Stop()] * length)]) for length in lengths]
         sandboxes.play_all(plans, jobs, spare_jobs)
@@ -34,7 +34,7 @@ def play(monkeypatch):
 
 def test_spare_jobs_play_while_a_core_is_idle(play):
     together = threading.Barrier(4, timeout=60)
-    play([1, 2, 3, 4], lambda _: together.wait(), jobs=2, spare_jobs=2, idle=100)
+    play([1, 2, 3, 4], lambda _: together.wait(), jobs=2, spare_jobs=2, idle=True)
     assert not together.broken
 
 
@@ -42,6 +42,12 @@ def test_no_spare_job_plays_on_a_busy_machine(play):
     threads = []
     play([1, 2, 3], lambda _: threads.append(threading.current_thread()), jobs=1, spare_jobs=2)
     assert threads == [threading.main_thread()] * 3
+
+
+def test_a_long_plan_does_not_wait_for_an_idle_core(play):
+    together = threading.Barrier(3, timeout=60)
+    play([1, 100, 200], lambda _: together.wait(), jobs=1, spare_jobs=2)
+    assert not together.broken
 
 
 def test_one_job_keeps_the_order_of_the_plan(play):

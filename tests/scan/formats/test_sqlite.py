@@ -252,3 +252,10 @@ def test_a_copy_is_consistent_while_the_database_is_written(db, tmp_path, mode):
         done.set()
         wanted.release()
         writer.join()
+
+
+def test_text_after_a_databases_last_page_is_found(db, tmp_path, places, marker):
+    insert(db, "nothing")
+    with (tmp_path / "db").open("ab") as file:
+        file.write(marker.encode())
+    assert kinds(places()) == {"recoverable"}
