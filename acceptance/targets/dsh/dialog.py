@@ -182,12 +182,7 @@ class DeleteDialog:
         """Returns the refusal that came in its place."""
         if isinstance(control := self._reach(click), Answer):
             return control
-        self._note_the_page()
-        with self._browser.acting("read the page"):
-            self._clicked = control.element_handle()
-            if not self._clicked.evaluate("(it, ticks) => it.matches(ticks)", _TICKS):
-                self._dialogs_before = self._dialogs.count()
-        self._controls.press(click, control)
+        self._press(click, control)
         return None
 
     def _click_after_confirming(self, click: Click) -> Answer | None:
@@ -196,7 +191,17 @@ class DeleteDialog:
             return control
         if self._controls.is_covered(control):
             self._page.escape()
-        return self._click(click)
+            return self._click(click)
+        self._press(click, control)
+        return None
+
+    def _press(self, click: Click, control: "Locator") -> None:
+        self._note_the_page()
+        with self._browser.acting("read the page"):
+            self._clicked = control.element_handle()
+            if not self._clicked.evaluate("(it, ticks) => it.matches(ticks)", _TICKS):
+                self._dialogs_before = self._dialogs.count()
+        self._controls.press(click, control)
 
     def _reach(self, click: Click, *, unless_refused: bool = False) -> "Locator | Answer":
         controls, stores, started = self._controls, self._dsh.stores, time.monotonic()
