@@ -14,6 +14,10 @@ from ...tools import waiting
 Json = dict[str, Any]
 
 
+def new_session_id() -> str:
+    return f"session-{uuid.uuid4()}"
+
+
 class Rejected(Stalled):
     def __init__(self, method: str, error: Json) -> None:
         self.code = error.get("code")

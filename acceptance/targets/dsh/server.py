@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from ... import Stalled
 from ...tools import Host, Process, find_program, free_port
+from .api import new_session_id
 from .plugin import STANDIN, Plugin
 from .stores import DSH_HOME
 
@@ -40,7 +40,7 @@ class DshServer:
         self._port = free_port()
         self.url = f"http://127.0.0.1:{self._port}"
         # The host believes that it runs inside this session, as when an agent has started it.
-        self.own_session = f"session-{uuid.uuid4()}"
+        self.own_session = new_session_id()
 
     def configure(self) -> None:
         """Mount the plugin as `dsh plugin add link:FOLDER` does, which would need pnpm."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from ... import Record, Session, Stalled
 
 DSH_HOME = "home/.dsh"
+LOG_FILE = "session.v4.jsonl.zstd"
 LOG, CACHE, ARCHIVE_MARK, PIN, WORKSPACE_ENTRY = PLACES = (
     "log folder",
     "projection cache",
@@ -21,7 +22,6 @@ class DshStores:
         self._sandbox = sandbox
         self.home = sandbox / DSH_HOME
         self.logs = self.home / "sessions"
-        self.caches = self.home / "storages" / "session_projcache" / "sessions"
         self.attachments = self.home / "attachments"
         self._registry = self.home / "storages" / "workspace.json"
 
@@ -30,7 +30,7 @@ class DshStores:
         registry, found = self.registry(), []
         for session in sessions:
             paths = [(LOG, folder) for folder in self.log_folders(session.id)]
-            paths += [(CACHE, file) for file in [self.caches / f"{session.id}.json"] if file.exists()]
+            paths += [(CACHE, file) for file in [self.cache(session.id)] if file.exists()]
             paths += [(place, self._registry) for place, ids in registry.items() if session.id in ids]
             found += [
                 Record(session=session.name, path=str(path.relative_to(self._sandbox)), location=place)
@@ -40,6 +40,9 @@ class DshStores:
 
     def log_folders(self, session_id: str) -> list[Path]:
         return sorted(self.logs.glob(f"*/{session_id}"))
+
+    def cache(self, session_id: str) -> Path:
+        return self.home / "storages" / "session_projcache" / "sessions" / f"{session_id}.json"
 
     def archived(self) -> list[str]:
         return self.registry().get(ARCHIVE_MARK, [])

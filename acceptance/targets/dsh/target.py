@@ -1,6 +1,5 @@
 """`--target dsh`: the real host and a real browser, with the delete plugin under test."""
 
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -23,7 +22,7 @@ from ... import (
 )
 from ...cases import Case
 from ...tools import find_chromium
-from .api import DshApi, Rejected
+from .api import DshApi, Rejected, new_session_id
 from .cases import guards
 from .cases.claims import claimed_cases
 from .conversation import DshConversation
@@ -184,7 +183,7 @@ class Dsh(Target):
     def delete_unknown(self) -> Answer:
         if not self._settings.claims("routes.preview"):
             return super().delete_unknown()
-        return self.service.post_delete(f"session-{uuid.uuid4()}").answer(refusal=404)
+        return self.service.post_delete(new_session_id()).answer(refusal=404)
 
     def user_config(self) -> list[Path]:
         return [users_profile() / "package.json", users_profile() / "cordis.patch.yml"]

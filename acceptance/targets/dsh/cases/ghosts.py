@@ -57,7 +57,7 @@ class GhostRead(Event):
 def _remove_files(operation: RemoveFiles, player: Player) -> None:
     stores, id = dsh_of(player).stores, player.session(operation.session).id
     shutil.rmtree(stores.log_folders(id)[0])
-    (stores.caches / f"{id}.json").unlink()
+    stores.cache(id).unlink()
 
 
 @perform.register

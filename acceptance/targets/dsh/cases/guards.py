@@ -1,6 +1,5 @@
 """`guard.*`: requests that the plugin's routes must refuse, at no cost to what they name."""
 
-import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -25,8 +24,9 @@ from ....cases import (
     unreadable_in,
 )
 from ....tools import listed
-from ..api import HungUp
+from ..api import HungUp, new_session_id
 from ..service import RouteReply
+from ..stores import LOG_FILE
 from .steps import baseline, dsh_of, saved
 
 HOSTS_OWN = "hosts-own"
@@ -88,14 +88,12 @@ def _no_cookie(player: Player, name: str) -> Iterator[GuardTried]:
 
 
 def _unknown(player: Player, _: str) -> Iterator[GuardTried]:
-    yield GuardTried(
-        request="the delete", reply=dsh_of(player).service.post_delete(f"session-{uuid.uuid4()}")
-    )
+    yield GuardTried(request="the delete", reply=dsh_of(player).service.post_delete(new_session_id()))
 
 
 def _unsaved(player: Player, _: str) -> Iterator[GuardTried]:
     dsh, session = dsh_of(player), player.host.new_session("probe", "unsaved", check="guard.unsaved")
-    session.ids = [f"session-{uuid.uuid4()}"]
+    session.ids = [new_session_id()]
     dsh.api.probe("unsaved", session.id)
     if session.id not in dsh.api.sessions() or dsh.stores.log_folders(session.id):
         raise Stalled("DSH did not keep the new session in memory alone.")
@@ -105,7 +103,7 @@ def _unsaved(player: Player, _: str) -> Iterator[GuardTried]:
 def _outside(player: Player, _: str) -> Iterator[GuardTried]:
     """A decoy lies wherever these ids lead from the log folders or the cache, all inside the sandbox."""
     dsh, sandbox = dsh_of(player), player.host.sandbox
-    home, log = dsh.stores.home, "decoy/session.v4.jsonl.zstd"
+    home, log = dsh.stores.home, f"decoy/{LOG_FILE}"
     decoys = [home / log, home.parent / log, home / "storages" / "decoy.json"]
     for request, session_id in (
         ("a relative path", "../../decoy"),

@@ -35,6 +35,7 @@ from ....cases import (
 from ....tools import counted, listed
 from ..dialog import DialogShown
 from ..page import PageRead
+from ..stores import LOG_FILE
 from .steps import baseline, dsh_of, saved
 
 RELOAD, RESTART = "a reload", "a restart of the host"
@@ -97,7 +98,7 @@ def _facts_are_right(history: History) -> Iterator[Outcome]:
             yield Violation("It does not give the working directory.")
         # The contract asks for the storage place, which a folder above the session's own also is.
         folder = PurePosixPath(dialog.log_folder)
-        places = [folder, *folder.parents[:2], folder / "session.v4.jsonl.zstd"]
+        places = [folder, *folder.parents[:2], folder / LOG_FILE]
         if not any(_names(dialog.text, str(place)) for place in places):
             yield Violation("It does not give the place where the session is stored.")
     if not any(counts):
