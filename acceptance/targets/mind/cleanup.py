@@ -9,7 +9,7 @@ from ... import NotResumed, Session, Stalled, TurnState, UsageError
 from ...cases import Player
 from ...tools import poll, wait_until
 from .identities import pair
-from .protocol import ACCESS_ROUTE
+from .protocol import ACCESS_ROUTE, new_request_id
 
 if TYPE_CHECKING:
     from .target import Mind
@@ -83,7 +83,8 @@ def _delete(mind: "Mind", session: Session) -> str:
     if session.deleted and session.turns and forgotten():
         return ""
     children = [child for child in run.manifest.family(session.name)[1:] if child.ids]
-    reply = service.post_delete(pair(session), children, seed=run.manifest.run_token + session.id)
+    request_id = new_request_id(seed=run.manifest.run_token + session.id)
+    reply = service.post_delete(request_id, pair(session), [pair(child) for child in children])
     if reply.status != 200 and (reply.status, reply.code) != (404, "session_missing"):
         return f"the service answered {reply}"
     if not forgotten():

@@ -23,7 +23,7 @@ from ...cases import (
 from .api import ServiceReply
 from .conversation import mind_of
 from .identities import pair
-from .protocol import CHAT_ROUTE, DELETE_ROUTE, unused_identity
+from .protocol import CHAT_ROUTE, unused_identity
 from .service import view_token
 
 ProbeKind = Literal["view token", "replay", "request id", "wider request", "turn"]
@@ -73,12 +73,11 @@ def _probe_routes(operation: ProbeRoutes, player: Player) -> None:
         else:
             record("view token", f"a new view token for the {name}'s replay", access)
 
-    body = {**unused_identity(), "request_id": posts[0].request["request_id"], "descendants": []}
-    what, reply = "the request id for other sessions", service.api.call("POST", DELETE_ROUTE, body=body)
+    request_id, what = posts[0].request["request_id"], "the request id for other sessions"
+    reply = service.post_delete(request_id, unused_identity())
     if reply.code == "session_missing":
         # It looked for the made-up root first, and never got to the request id.
-        body |= {**pair(root), "descendants": [unused_identity()]}
-        record("wider request", what, service.api.call("POST", DELETE_ROUTE, body=body))
+        record("wider request", what, service.post_delete(request_id, pair(root), [unused_identity()]))
     else:
         record("request id", what, reply)
 

@@ -57,7 +57,7 @@ DIALECT = Dialect(
 )
 
 
-def request_id(seed: str = "") -> str:
+def new_request_id(seed: str = "") -> str:
     """The same seed gives the same id, so that a repeated cleanup repeats its request."""
     source = hashlib.sha256(seed.encode()).digest() if seed else secrets.token_bytes(15)
     return f"delete_{base64.b32encode(source[:15]).decode().lower()}"

@@ -14,7 +14,7 @@ from .protocol import (
     RECEIPT_SHAPE,
     STATUS_ROUTE,
     VIEW_ACCESS_ROUTES,
-    request_id,
+    new_request_id,
     unused_identity,
 )
 
@@ -47,25 +47,24 @@ class MindService(Service):
         ]
 
     def post_delete(
-        self, root: dict[str, str], descendants: Sequence[Session] = (), seed: str = ""
+        self, request_id: str, root: dict[str, str], descendants: Sequence[dict[str, str]] = ()
     ) -> ServiceReply:
-        body = {**root, "request_id": request_id(seed), "descendants": [pair(s) for s in descendants]}
+        body = {**root, "request_id": request_id, "descendants": list(descendants)}
         return self.api.call("POST", DELETE_ROUTE, body=body)
 
     def delete(self, session: Session) -> Answer:
-        reply = self.post_delete(pair(session))
+        reply = self.post_delete(new_request_id(), pair(session))
         self.run.note(busy={"status": reply.status, "code": reply.code})
         return _answer(reply, refusal=(409, "session_busy"))
 
     def deliver(self, session: Session, request_id: str) -> None:
         """Built from the manifest, so that it can name nothing but this run's own sessions."""
         descendants = [pair(child) for child in self.run.manifest.family(session.name)[1:] if child.ids]
-        body = {**pair(session), "request_id": request_id, "descendants": descendants}
-        if (reply := self.api.call("POST", DELETE_ROUTE, body=body)).status != 200:
+        if (reply := self.post_delete(request_id, pair(session), descendants)).status != 200:
             raise Stalled(f"The service answered {reply} when the lost request was delivered.")
 
     def delete_unknown(self) -> Answer:
-        reply = self.post_delete(unused_identity())
+        reply = self.post_delete(new_request_id(), unused_identity())
         self.run.note(missing={"status": reply.status, "code": reply.code})
         return _answer(reply, refusal=(404, "session_missing"))
 
@@ -88,7 +87,7 @@ class MindService(Service):
         return [self._turn_state(session, turn) for session, turn in turns]
 
     def interrupt(self, session: Session, turn: str) -> ServiceReply:
-        body = {"request_id": request_id(), "turn_id": turn}
+        body = {"request_id": new_request_id(), "turn_id": turn}
         return self.api.call("POST", "/turn/interrupt", query=pair(session), body=body)
 
     def set_access(self, session: Session, *, allowed: bool) -> None:

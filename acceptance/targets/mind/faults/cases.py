@@ -29,7 +29,7 @@ from ....cases import (
     undecided_case,
 )
 from ....tools import HELD_REQUEST, LOST_REPLY, LOST_REQUEST, Edit, ProxyFault
-from ..protocol import request_id, unused_identity
+from ..protocol import new_request_id, unused_identity
 from ..stores import HISTORY_DATABASE
 from . import rules
 from .operations import AdoptDuringDelete, ArchiveUnderMenu, PrepareToTimeOut, RecoverMoved, TypeDuringDelete
@@ -57,7 +57,7 @@ def _undecided() -> Iterator[Case]:
     yield undecided_case("cleanup_pending", "session_cleanup_pending", _error("session_cleanup_pending", 409))
     unknown = unused_identity()
     for flaw, what, edit in (
-        ("request_id", "the wrong request id", Edit("set", "request_id", request_id())),
+        ("request_id", "the wrong request id", Edit("set", "request_id", new_request_id())),
         ("root", "the wrong root", Edit("set", "sid", unknown["sid"])),
         ("missing_target", "a missing target", Edit("drop_last", "targets")),
         ("extra_target", "an extra target", Edit("append", "targets", unknown)),
