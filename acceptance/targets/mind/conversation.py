@@ -36,7 +36,7 @@ class MindConversation(TerminalConversation):
 
     def send(self, turn: Turn) -> None:
         self.submit(" ".join([turn.prompt, *(f"@{path.name}" for path in turn.attachments)]))
-        chat = self.terminal.wait(lambda: self._chat(turn), "the prompt to reach the service")
+        chat = self._await_chat(turn)
         if chat.request.get("turn_id") not in self.session.turns:
             raise Stalled(
                 f"The prompt for the {self.session.name} session went to another one.", self.screen()
@@ -44,7 +44,7 @@ class MindConversation(TerminalConversation):
         self._in_turn = True
 
     def finish(self, turn: Turn) -> None:
-        chat = self.terminal.wait(lambda: self._chat(turn), "the prompt to reach the service")
+        chat = self._await_chat(turn)
         turn_id, last_read = chat.request["turn_id"], time.monotonic()
 
         def ended() -> tuple[str, str] | None:
@@ -178,9 +178,12 @@ class MindConversation(TerminalConversation):
             if status := self.terminal.wait_exit():
                 raise Stalled(f"Mind exited with {status} on /quit.", self.screen())
 
-    def _chat(self, turn: Turn) -> Exchange | None:
-        exchanges = self.mind.service.proxy.exchanges
-        return next((e for e in exchanges if e.path == CHAT_ROUTE and turn.cue in e.request_markers), None)
+    def _await_chat(self, turn: Turn) -> Exchange:
+        def chat() -> Exchange | None:
+            chats = (e for e in self.mind.service.proxy.exchanges if e.path == CHAT_ROUTE)
+            return next((e for e in chats if turn.cue in e.request_markers), None)
+
+        return self.terminal.wait(chat, "the prompt to reach the service")
 
     def _message(self, text: str) -> str:
         """The whole of the newest message that holds this text, with its code or request id."""

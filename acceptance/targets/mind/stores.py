@@ -26,9 +26,9 @@ def is_tombstone(table: str) -> bool:
 
 
 class Stores:
-    def __init__(self, sandbox: Path, state: Path) -> None:
+    def __init__(self, sandbox: Path) -> None:
         self._sandbox = sandbox
-        self.state = state
+        self.state = sandbox / STATE
 
     def database(self, name: str) -> Path:
         return self.state / "history" / name

@@ -83,7 +83,7 @@ class Mind(Target):
 
     @cached_property
     def stores(self) -> Stores:
-        return Stores(self.run.sandbox.path, self.run.sandbox.path / STATE)
+        return Stores(self.run.sandbox.path)
 
     @cached_property
     def user(self) -> config.MindConfig:
@@ -174,13 +174,6 @@ class Mind(Target):
         if self._own_service:
             self._own_service.stop()
 
-    def launch(self, name: str, *, extra: Mapping[str, str] = {}) -> Terminal:
-        """Start the client on a new session, and wait until it takes input."""
-        terminal = self._start_client(name, [], extra=extra)
-        self._await_screen(terminal)
-        terminal.settle(self.settle_seconds)
-        return terminal
-
     def _start_client(
         self, name: str, arguments: Sequence[str], columns: int = 100, extra: Mapping[str, str] = {}
     ) -> Terminal:
@@ -203,7 +196,10 @@ class Mind(Target):
             raise
 
     def open(self, session: Session, **environment: str) -> MindConversation:
-        return MindConversation(self, session, self.launch(session.name, extra=environment))
+        terminal = self._start_client(session.name, [], extra=environment)
+        self._await_screen(terminal)
+        terminal.settle(self.settle_seconds)
+        return MindConversation(self, session, terminal)
 
     def open_impatient(self, session: Session) -> MindConversation:
         return self.open(session, MIND_STANDIN_LOCK_TIMEOUT="1")
