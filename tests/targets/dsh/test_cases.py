@@ -4,6 +4,7 @@ import pytest
 
 from wipecheck import Record, Session, TurnState
 from wipecheck.cases import Scanned, TurnStates
+from wipecheck.core.events import Unread
 from wipecheck.targets.dsh.api import ListedSession
 from wipecheck.targets.dsh.cases import guards, partial, traces
 from wipecheck.targets.dsh.cases.claims import CASES
@@ -16,7 +17,7 @@ CHECKS = {check.id: check for case in CASES for check in case.checks if "forgott
 LOG_FOLDER = "/run/.dsh/sessions/--run-work--/session-1"
 SESSIONS = [
     *(Session(role="probe", name=name, ids=[name], deleted=True) for name in ("pinned", "archived")),
-    Session(role="probe", name="read-only", ids=["read-only"]),
+    *(Session(role="probe", name=name, ids=[name]) for name in ("read-only", "running")),
     Session(role="probe", name="open", ids=["open"], markers={"draft": "unsent"}),
     Session(role="probe", name="open-child", ids=["open-child"], parent="open"),
 ]
@@ -181,3 +182,22 @@ GONE, LOST = {"has_log": False, "has_row": False}, [DeleteRequest(session_id="op
 def test_another_design_is_judged_by_the_page_and_the_disk(seen, kind):
     quiet = {"sent": [], "closed": False, "asks_to_stop": False, "warning": "", "by_contract": False}
     assert ButtonPressed(session="open", **quiet | seen).answer().kind == kind
+
+
+@pytest.mark.parametrize(
+    ("unreadable", "wanted"), [([], "pass"), ([Unread(path=".", reason="a damaged registry")], "unknown")]
+)
+def test_a_stopped_session_is_gone_only_if_the_stores_were_read(status, unreadable, wanted):
+    def press(*, asks_to_stop, **reply):
+        sent = [DeleteRequest(session_id="running", **reply)]
+        return ButtonPressed(
+            session="running", sent=sent, closed=not asks_to_stop, asks_to_stop=asks_to_stop, warning=""
+        )
+
+    events = [
+        press(status=409, error="active", asks_to_stop=True),
+        TurnStates(turns=[TurnState(session="running", turn="running", state="active", status=200)]),
+        press(status=200, asks_to_stop=False),
+        scan(unreadable=unreadable),
+    ]
+    assert status("delete.stop", *events) == wanted

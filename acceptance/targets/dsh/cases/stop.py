@@ -20,6 +20,7 @@ from ....cases import (
     Violation,
     Watch,
     perform,
+    unreadable_in,
 )
 from ....tools import listed, wait_until
 from ..dialog import STOP_FRAME, ButtonPressed, DeleteDialog
@@ -71,7 +72,9 @@ def _second_deletes(history: History) -> Iterator[Outcome]:
     if (answer := second.answer()).kind != "deleted":
         yield Violation(f"The second confirmation did not delete the session. {answer.text}")
         return
-    records = [record for scan in history.some(Scanned, after=second) for record in scan.records]
+    scans = history.some(Scanned, after=second)
+    yield from unreadable_in(scans[:1])
+    records = [record for scan in scans for record in scan.records]
     if left := [record.location for record in records if record.session == _NAME]:
         yield Violation(f"The stopped session still has its {listed(left)}.")
     markers = set(history.manifest.session(_NAME).markers.values())

@@ -9,6 +9,7 @@ from .... import Options, Session, Stalled, TurnCut, Unsupported, UsageError
 from ....cases import (
     Case,
     Close,
+    Doubt,
     Event,
     Experiment,
     Fault,
@@ -207,6 +208,8 @@ def _completes(experiment: Experiment) -> Iterator[Outcome]:
         yield Violation(turn.cut)
     if turn.tool_runs != 1:
         yield Violation(f"The tool ran {turn.tool_runs} times.")
+    if turn.usage is None:
+        yield Doubt("The service gave no usage totals to compare with.")
     if turn.event_seq != turn.local_event_seq:
         yield Violation("The local usage is not the service's latest.")
     ended = experiment.history.one(ClientQuit, session=experiment.name)

@@ -25,6 +25,7 @@ from ....cases import (
     Violation,
     Watch,
     perform,
+    unreadable_in,
 )
 from ....tools import digest, listed
 from ..config import ARCHIVE, SESSIONS
@@ -104,14 +105,15 @@ def _unchanged(history: History) -> Iterator[Outcome]:
     topic, marker = history.one(TopicDeleted), history.manifest.session(NAME).markers["decoy"]
     for name in (name for name in topic.before if topic.after[name] != topic.before[name]):
         yield Violation(f"{name} was changed or removed.")
-    matches = history.some(Scanned, after=topic, sandbox=topic.sandbox)[0].matches
+    scan = history.some(Scanned, after=topic, sandbox=topic.sandbox)[0]
     places = {
         "the history": topic.shown,
         "a request to the model": [each for request in history.all(ModelRequest) for each in request.markers],
-        "the archive": [match.marker for match in matches if ARCHIVE in match.path],
+        "the archive": [match.marker for match in scan.matches if ARCHIVE in match.path],
     }
     for place in (place for place, markers in places.items() if marker in markers):
         yield Violation(f"Text from a legacy file is in {place}.")
+    yield from unreadable_in([scan])
     yield Passed(f"All {len(topic.before)} are as they were, and their text went nowhere.")
 
 

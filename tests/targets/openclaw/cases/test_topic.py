@@ -1,6 +1,6 @@
 import pytest
 
-from wipecheck.core.events import ModelRequest, Watched
+from wipecheck.core.events import ModelRequest, Unread, Watched
 from wipecheck.core.manifest import Session
 from wipecheck.targets.openclaw.cases import topic
 from wipecheck.targets.openclaw.trace import Trace
@@ -13,7 +13,7 @@ SESSION = Session(role="probe", name="topic", ids=["key", "own"], markers=MARKER
 
 @pytest.fixture
 def results(judged, scan_of, delete_of):
-    def of(*calls, lacking="", answer="deleted", after=DECOYS, shown=(), sent=(), archived=()):
+    def of(*calls, lacking="", answer="deleted", after=DECOYS, shown=(), sent=(), archived=(), unreadable=()):
         trace = Trace(accesses=[call.split() for call in calls], lacking=lacking)
         events = [
             scan_of("said", "answered", rows_of=["topic"]),
@@ -21,7 +21,7 @@ def results(judged, scan_of, delete_of):
             *delete_of("topic", answer),
             Watched(quiet=True),
             topic.TopicDeleted(before=DECOYS, after=after, shown=list(shown), trace=trace),
-            scan_of(*archived, path="own.jsonl.deleted.1.zst"),
+            scan_of(*archived, path="own.jsonl.deleted.1.zst", unreadable=unreadable),
         ]
         return judged(topic, [SESSION], *events)
 
@@ -37,6 +37,7 @@ def results(judged, scan_of, delete_of):
         ({"sent": ["decoy"]}, "fail"),
         ({"archived": ["decoy"]}, "fail"),
         ({"answer": "refused"}, "unknown"),
+        ({"unreadable": [Unread(path="own.jsonl.deleted.1.zst", reason="damaged")]}, "unknown"),
     ],
 )
 def test_legacy_files_stay_as_they_are(results, seen, status):
