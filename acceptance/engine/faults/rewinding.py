@@ -18,6 +18,7 @@ from ...host.process import Process
 from ...host.snapshots import Snapshot, Snapshots
 from ...host.terminal import Terminal
 from ...host.waiting import grace_period, poll
+from ..operations.delete import ask_to_delete, ways_without_conversation
 from ..operations.observe import await_quiet
 from ..operations.reopen import await_shown, named_in
 from ..player import Player
@@ -101,12 +102,10 @@ class Rewinding:
                 raise Stalled(f"The {self.session.name} session could not be resumed: {refusal}") from None
 
     def delete(self) -> Answer:
-        """In its open conversation, or else by its id."""
+        """In its own way. Any but the one by id needs the session open."""
         if self.way == BY_ID:
             self.close(self.session)
-        if conversation := self.player.conversations.get(self.session.name):
-            return conversation.delete(self.way)
-        return self._target.delete_by_id(self.session.id)
+        return ask_to_delete(self.player, self.session, self.way)
 
     @property
     def pending(self) -> str:
@@ -121,10 +120,11 @@ class Rewinding:
                 target.deliver(session)
                 finisher = Session(role="probe", name=session.name)
                 return target.recover(conversation or self.player.hold(target.open(finisher)), request)
-            if conversation or BY_ID in target.delete_ways:
+            if conversation:
                 return self.delete()
-            if self.way in target.command_ways:
-                return target.delete_closed(session, self.way)
+            for way in ways_without_conversation(target):
+                if way in (BY_ID, self.way):
+                    return ask_to_delete(self.player, session, way)
         except Stalled as stall:
             if not failed():
                 raise

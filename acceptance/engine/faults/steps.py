@@ -20,7 +20,7 @@ from ...core.operations import AskService, Close, Delete, Kill, Open, Resume, Sa
 from ...core.text import squeezed
 from ...drivers.faults import SavesRequests, ShortensWaits
 from ...drivers.terminal_conversation import TerminalConversation
-from ..operations.delete import record_answer, start_deleting
+from ..operations.delete import record_answer, start_deleting, ways_without_conversation
 from ..player import Player, perform
 
 
@@ -95,11 +95,13 @@ def _finish(operation: Finish, player: Player) -> None:
         is_open = name in player.conversations and player.conversation(name).alive
         player.play([Recover(name, name if is_open else f"{name}-finisher")])
     elif not session.deleted and player.records([session]):
-        player.play([Close(name), *[Resume(name)] * (target.delete_ways[0] != BY_ID)])
-        usable = target.delete_ways if name in player.conversations else [BY_ID, *target.command_ways]
+        player.play([Close(name)])
+        if target.delete_ways[0] != BY_ID:
+            player.play([Resume(name)])
+        ways = target.delete_ways if name in player.conversations else ways_without_conversation(target)
         # A product may finish the delete by itself when it starts.
-        if player.records([session]):
-            player.play([Delete(name, way) for way in usable if way in target.delete_ways][:1])
+        if player.records([session]) and ways:
+            player.play([Delete(name, ways[0])])
     player.play([Inspect(name, "end"), Kill(name), Kill(f"{name}-finisher")])
 
 

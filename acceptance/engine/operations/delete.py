@@ -7,6 +7,7 @@ from ...core.events import Answer, AskedForUnknown, AtAnswer, DeleteAnswered, De
 from ...core.made_up_ids import like_a_position, sharing_a_prefix
 from ...core.manifest import Session
 from ...core.operations import Close, Delete, DeleteAgain, DeleteLookalike, DeleteUnknown
+from ...drivers.base import Target
 from ..player import LastDelete, Player, perform
 from .observe import await_quiet
 from .service import record_calls, record_turns
@@ -48,11 +49,21 @@ def _delete_lookalike(operation: DeleteLookalike, player: Player) -> None:
 def delete(player: Player, session: Session, way: str, during: str = "") -> Answer:
     """Delete as things stand, and record both the attempt and its answer."""
     start_deleting(player, session, way, during)
+    return record_answer(player, ask_to_delete(player, session, way))
+
+
+def ask_to_delete(player: Player, session: Session, way: str) -> Answer:
+    """Like `delete`, but it records nothing."""
     if way == BY_ID:
-        return record_answer(player, player.target.delete_by_id(session.id))
-    if way in player.target.command_ways and session.name not in player.conversations:
-        return record_answer(player, player.target.delete_closed(session, way))
-    return record_answer(player, player.conversation(session.name).delete(way))
+        return player.target.delete_by_id(session.id)
+    if session.name not in player.conversations and way in ways_without_conversation(player.target):
+        return player.target.delete_closed(session, way)
+    return player.conversation(session.name).delete(way)
+
+
+def ways_without_conversation(target: Target) -> list[str]:
+    """Those that reach a session which cannot be opened. The one by id comes first."""
+    return [way for way in dict.fromkeys([BY_ID, *target.command_ways]) if way in target.delete_ways]
 
 
 def start_deleting(

@@ -43,6 +43,17 @@ class ProjectHistoryGoesLast(Projects):
         return "Deleted."
 
 
+class ProjectTranscriptGoesFirst(Projects):
+    def erase(self, session_id, children):
+        self.store.transcript(session_id).unlink(missing_ok=True)
+        super().erase(session_id, children)
+
+    def resume(self, session_id):
+        if not self.store.transcript(session_id).exists():
+            raise NoSuchSession
+        return super().resume(session_id)
+
+
 class EveryProject(Projects):
     def sessions_in(self, folder):
         return list(self.store.titles())

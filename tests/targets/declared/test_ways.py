@@ -54,6 +54,15 @@ def test_a_project_is_deleted_again_after_a_kill_left_nothing_to_resume(run):
     assert outcome.statuses["crash.orphans"] == "pass", detail(outcome, "crash.orphans")
 
 
+def test_a_project_is_deleted_again_after_a_fault_left_nothing_to_resume(run):
+    only = "--only=fault.crash.store"
+    outcome = run("ProjectTranscriptGoesFirst", PROJECT, "--faults", only, without="sessions.fork")
+    said = detail(outcome, "fault.crash.store")
+    assert "it is half there and not pending" in said
+    assert "With the fault lifted" not in said
+    assert [s["deleted"] for s in outcome.facts["sessions"] if s["name"] == "fault-crash-store"] == [True]
+
+
 def test_a_delete_of_every_project_costs_the_control(run):
     outcome = run("EveryProject", PROJECT, "--only", "delete.busy", without="sessions.fork")
     assert (outcome.status, "control session lost" in detail(outcome, "delete.busy")) == (1, True)
