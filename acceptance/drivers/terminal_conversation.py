@@ -40,9 +40,13 @@ class TerminalConversation(Conversation):
 
 
 def wait_in(
-    conversation: Conversation, condition: Callable[[], Found | None], what: str, timeout: float
+    conversation: Conversation,
+    condition: Callable[[], Found | None],
+    what: str,
+    timeout: float,
+    interval: float = 0.02,
 ) -> Found:
     """Wait for something that the conversation has to do. Where its program has ended, it never will."""
     if isinstance(conversation, TerminalConversation):
-        return conversation.terminal.wait(condition, what, timeout)
-    return wait_until(condition, what, timeout, screen=conversation.screen)
+        return conversation.terminal.wait(condition, what, timeout, interval)
+    return wait_until(condition, what, timeout, screen=conversation.screen, interval=interval)

@@ -82,10 +82,7 @@ class AcpConversation(Conversation):
 
     def entitle(self, title: str) -> None:
         self._agent.result("session/set_title", sessionId=self._id, title=title)
-        what, target = "the session's title to be stored", self._target
-        wait_until(
-            lambda: target.places_of(title), what, target.run.timeout, screen=self.screen, interval=0.2
-        )
+        self._target.await_title(self, title)
 
     def compact(self) -> None:
         updates = list(self._agent.updates[self._id])

@@ -107,8 +107,7 @@ class TargetFileConversation(TerminalConversation):
         model = self._target.declared.model
         if self._resumed or not (model and "title" in model.stores):
             self._program.keyboard(self.terminal, title=title).play(self._screen.rename, "screen.rename")
-        what = "the session's title to be stored, by model.stores or screen.rename"
-        self.terminal.wait(lambda: self._target.places_of(title), what, interval=0.2)
+        self._target.await_title(self, title, hint=", by model.stores or screen.rename")
 
     def rename(self, title: str) -> None:
         # Its first turn is over, as a resumed session's is.
@@ -135,21 +134,18 @@ class TargetFileConversation(TerminalConversation):
         self._deleting.cancel()
 
     def delete(self, way: str) -> Answer:
-        self._prepare_delete(way)
-        if self._target.declared.delete[way].request:
-            return self._target.delete_closed(self.session, way)
-        return self._begin_delete(way).delete()
+        deleting = self._begin_delete(way)
+        return deleting.delete() if deleting else self._target.delete_closed(self.session, way)
 
     def start_delete(
         self, way: str, meanwhile: Callable[[], None] = lambda: None
     ) -> Callable[[], Answer | None]:
-        self._prepare_delete(way)
-        if self._target.declared.delete[way].request:
-            meanwhile()
-            answer = self._target.delete_closed(self.session, way)
-            return lambda: answer
-        (deleting := self._begin_delete(way)).start(meanwhile)
-        return deleting.answer
+        if deleting := self._begin_delete(way):
+            deleting.start(meanwhile)
+            return deleting.answer
+        meanwhile()
+        answer = self._target.delete_closed(self.session, way)
+        return lambda: answer
 
     def queues(self, way: str) -> bool:
         return self._target.declared.delete[way].queued
@@ -163,17 +159,17 @@ class TargetFileConversation(TerminalConversation):
             self._deleting.terminal.kill()
         super().kill()
 
-    def _prepare_delete(self, way: str) -> None:
+    def _begin_delete(self, way: str) -> DeleteInteraction | None:
+        """None for a request, which involves no terminal."""
         self._tidy_up()
-        in_turn = self.session.name in self._target.in_turn
-        if self._target.declared.delete[way].from_outside:
+        declared, in_turn = self._target.declared.delete[way], self.session.name in self._target.in_turn
+        if declared.from_outside:
             if not in_turn:
                 self.close()
         elif in_turn and not self._screen.busy:
             raise NotDescribed("busy_delete")
-
-    def _begin_delete(self, way: str) -> DeleteInteraction:
-        self._deleting = DeleteInteraction(self._target, way, self.session, self.terminal)
+        if not declared.request:
+            self._deleting = DeleteInteraction(self._target, way, self.session, self.terminal)
         return self._deleting
 
     def _await_report(self, childs: Turn) -> None:

@@ -25,6 +25,7 @@ from ...host.waiting import grace_period, poll
 from ...model.dialect import Dialect, Tool, fill
 from ...model.script import Turn
 from ..base import Conversation, Target, version_in
+from ..terminal_conversation import wait_in
 from .ageing import age_file, age_rows
 from .conversation import TargetFileConversation
 from .deleting import DeleteInteraction
@@ -398,6 +399,10 @@ class TargetFile(Target):
             return Answer(kind="undecided", text=f"{stall.reason} It said: {' '.join(stall.screen.split())}")
         finally:
             deleting.terminal.kill()
+
+    def await_title(self, conversation: Conversation, title: str, hint: str = "") -> None:
+        what = f"the session's title to be stored{hint}"
+        wait_in(conversation, lambda: self.places_of(title), what, self.run.timeout, interval=0.2)
 
     def places_of(self, marker: str) -> list[str]:
         """The files of this sandbox that hold one of the run's markers."""
