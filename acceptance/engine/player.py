@@ -28,7 +28,7 @@ def perform(operation: Operation, player: "Player") -> None:
 
     @perform.register
     def _archive(operation: Archive, player: Player) -> None:
-        player.conversation(operation.session).archive()
+        player.target.archive(player.session(operation.session), away=True)
     """
     raise NotImplementedError(f"nothing performs {type(operation).__name__}")
 

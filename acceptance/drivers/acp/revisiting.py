@@ -49,7 +49,7 @@ def _let_go(target: "AcpTarget", agent: "AgentProcess", session: Session) -> Non
 
 
 def _prompt(target: "AcpTarget", agent: "AgentProcess", session: Session) -> None:
-    """As from a window that has not received of the delete. Whatever that brings back, the rules see."""
+    """As from a window that has not heard of the delete. Whatever that brings back, the rules see."""
     blocks = [{"type": "text", "text": "please go on"}]
     call = agent.begin("session/prompt", sessionId=session.id, prompt=blocks)
     poll(call.done, grace_period(target.run.timeout))

@@ -262,10 +262,8 @@ def _at_the_top(declared: Declaration) -> Iterator[Mistake]:
         yield ("model", "finish"), "It is a sub-agent's tool, so it needs model.subagent."
     if model and bool(model.wait) != bool(model.child_id and model.child_id.groups == 1 and model.subagent):
         yield ("model", "wait"), "It goes with model.subagent, and a model.child_id that has one group."
-    if (
-        len({bool(model and model.guarded), bool(declared.screen.approval), bool(declared.screen.approve)})
-        > 1
-    ):
+    approval = [model and model.guarded, declared.screen.approval, declared.screen.approve]
+    if any(approval) and not all(approval):
         yield ("screen", "approval"), "model.guarded, screen.approval and screen.approve go together."
     if "HOME" in declared.borrow:
         yield ("borrow",), "HOME is always the sandbox's own. Leave it out."

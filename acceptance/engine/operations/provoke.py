@@ -117,9 +117,8 @@ def _was_seen(player: Player, session: Session) -> bool:
     scans = history.all(Scanned, sandbox=session.sandbox)
     stored = {marker for scan in scans for marker in stored_markers(history, scan)}
     earlier = {marker for channel, marker in session.markers.items() if not channel.startswith("compaction")}
-    return {session.markers["prompt"], session.markers["reply"]} <= stored and earlier <= seen_markers(
-        history
-    )
+    first_turn = {session.markers["prompt"], session.markers["reply"]}
+    return first_turn <= stored and earlier <= seen_markers(history)
 
 
 def _failed_turn(player: Player, session: Session) -> Skip | None:
