@@ -210,7 +210,7 @@ def _completes(experiment: Experiment) -> Iterator[Outcome]:
         yield Violation(f"The tool ran {turn.tool_runs} times.")
     if turn.usage is None:
         yield Doubt("The service gave no usage totals to compare with.")
-    if turn.event_seq != turn.local_event_seq:
+    elif turn.event_seq != turn.local_event_seq:
         yield Violation("The local usage is not the service's latest.")
     ended = experiment.history.one(ClientQuit, session=experiment.name)
     if not (turn.cut or ended.shows(experiment.session.markers["takeover_reply"])):
