@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
-from ..core.causes import names_cause
+from ..core.migration import names_cause
 from ..core.normalize import OLD_PAGE, broadened
 from ..core.report import CheckResult, Report, ReportedFinding
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
-from ...core.causes import names_cause
 from ...core.manifest import Manifest
+from ...core.migration import names_cause
 from ...core.normalize import CASE_PREFIX, broadened
 from ...core.places import spellings
 from ...core.report import Acceptable, CheckResult, Problem, ReportedFinding
