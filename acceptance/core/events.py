@@ -93,6 +93,10 @@ class TurnState(BaseModel):
     state: Literal["absent", "active", "ended", "unclear"]
     status: int | None
 
+    @property
+    def known(self) -> bool:
+        return self.state in ("active", "ended")
+
 
 class Seen(NamedTuple):
     """One marker on one surface. `line` is the history's earliest at which it can have got there."""

@@ -91,7 +91,7 @@ def losses(history: History, family: Sequence[Session], before: Scanned, after: 
 def known_turns(asked: Iterable[TurnStates], names: Sequence[str]) -> set[str]:
     """The turns of these sessions that the service knew."""
     turns = (turn for answer in asked for turn in answer.turns if turn.session in names)
-    return {turn.turn for turn in turns if turn.state in ("active", "ended")}
+    return {turn.turn for turn in turns if turn.known}
 
 
 def retention_rule(rules: Sequence[Kept], match: Match, channel: str) -> Kept | None:

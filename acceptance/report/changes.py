@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ..core.migration import names_cause
 from ..core.normalize import OLD_PAGE, broadened
+from ..core.places import place_in
 from ..core.report import CheckResult, Report, ReportedFinding
 
 Kind = Literal["new", "undecided", "fixed", "partly fixed", "unchanged", "not compared"]
@@ -112,7 +113,7 @@ def _named_in(problem: str, side: Side) -> list[tuple[str, str]]:
 def _part(finding: ReportedFinding) -> Part:
     """Whose rows survive in a database's old pages is chance, so they are one part."""
     if finding.general_location.startswith(OLD_PAGE):
-        return Part(f"{finding.general_path} › {OLD_PAGE} (recoverable)")
+        return Part(f"{place_in(finding.general_path, OLD_PAGE)} (recoverable)")
     return Part(f"{finding.general_place} ({finding.kind})", finding.general_whose)
 
 

@@ -9,11 +9,10 @@ from ..core.output import echo
 from ..core.report import Report
 from ..core.text import counted, log_line, log_lines
 from .causes import causes
-from .explain import cause_lines, coverage_lines
+from .explain import MOST_CAUSES, cause_lines, coverage_lines
 
 _COLOURS = {"pass": "green", "fail": "red", "skip": "bright_black"}
 _LINE = 110
-_MOST_CAUSES = 20
 
 
 def show(report: Report, written: str, entries: str = "known-entries.toml") -> None:
@@ -45,10 +44,10 @@ def show(report: Report, written: str, entries: str = "known-entries.toml") -> N
 
 def _show_causes(report: Report) -> None:
     found = causes(report)
-    for cause in found[:_MOST_CAUSES]:
+    for cause in found[:MOST_CAUSES]:
         click.echo(f"\n{coloured(cause.status)} {click.style(log_line(cause.title), bold=True)}")
         echo(*(f"  {line}" for line in cause_lines(cause)))
-    if rest := found[_MOST_CAUSES:]:
+    if rest := found[MOST_CAUSES:]:
         echo("", f"And {counted(len(rest), 'more cause')}, in the report.")
 
 

@@ -6,8 +6,8 @@ from ..core.report import CheckResult, Report
 from ..core.text import counted, listed, log_line, log_lines, shortened
 from .causes import Cause, causes
 
+MOST_CAUSES = 20
 _MOST_LINES = 6
-_MOST_CAUSES = 20
 _LONGEST_QUOTE = 300
 
 
@@ -20,9 +20,9 @@ def explanation(report: Report, check: CheckResult) -> list[str]:
     """One check by itself, for a test case."""
     lines = [_row("Expected", check.expected), _row("Seen", check.detail)]
     found = [c for c in causes(report, [check] if check in report.troubles else []) if c.findings or c.defect]
-    for cause in found[:_MOST_CAUSES]:
+    for cause in found[:MOST_CAUSES]:
         lines += [f"{cause.status}: {cause.title}", *(f"  {line}" for line in _facts(cause, seen=False))]
-    if rest := found[_MOST_CAUSES:]:
+    if rest := found[MOST_CAUSES:]:
         lines.append(f"And {counted(len(rest), 'more cause')}, in the report.")
     if read := check.evidence:
         shown = ", ".join(map(str, read)) if len(read) <= 6 else f"{read[0]} to {read[-1]}"

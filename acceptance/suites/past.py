@@ -109,7 +109,7 @@ def _expiry(capabilities: Capabilities) -> Iterator[Case]:
     ageing = [Stop(), Age(aged), Scan("before the clean-up", (aged, *opens))]
     yield case("age a session, and set off the clean-up", [*talk, *ageing, Expire(aged)])
     yield case("watch for late writes", [Watch(), Scan("after the clean-up")])
-    yield from (case(*part) for part in _looking_back([aged], list(opens)))
+    yield from _looking_back(case, [aged], list(opens))
 
 
 def _upgrade(capabilities: Capabilities, way: str) -> Iterator[Case]:
@@ -144,17 +144,17 @@ def _upgrade(capabilities: Capabilities, way: str) -> Iterator[Case]:
         after = [Watch(), Scan(f"after the {name}'s delete"), AskService(), Close(name)]
         yield case(f"delete the {name} session", [*operations, *after])
     yield case("restart", [Stop(), Start(), FollowUp(f"{sandbox}-fresh", closes=False)])
-    yield from (case(*part) for part in _looking_back(doomed, [kept]))
+    yield from _looking_back(case, doomed, [kept])
 
 
 def _planted(name: str, check: str) -> list[Operation]:
     return [Open(name, check=check), Plant(name), Say(name, "followup"), Close(name)]
 
 
-def _looking_back(gone: Sequence[str], kept: Sequence[str]) -> Iterator[tuple[str, list[Operation]]]:
-    yield "list the sessions", [List()]
+def _looking_back(case: partial[Case], gone: Sequence[str], kept: Sequence[str]) -> Iterator[Case]:
+    yield case("list the sessions", [List()])
     tried = [step for name in gone for step in (Resume(name), Kill(name))]
-    yield "try to resume each session", [*tried, *map(Recall, kept)]
+    yield case("try to resume each session", [*tried, *map(Recall, kept)])
 
 
 def _case(sandbox: str, checks: Sequence[Check], name: str, operations: Sequence[Operation]) -> Case:

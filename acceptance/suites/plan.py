@@ -41,9 +41,9 @@ def plan_for(capabilities: Capabilities, options: Options, more: Sequence[Case])
     # The first way's delete during a turn comes early in the contract's order.
     checks = _distinct([in_story[0], *cases[0].checks, *in_story, *_checks_of(cases)])
     ids = [check.id for check in checks]
-    if unknown := sorted({*options.only, *options.require} - set(ids)):
-        raise UsageError(f"This run has no check {unknown[0]}. Its checks are: {', '.join(sorted(ids))}.")
     wanted = {*options.only, *options.require}
+    if unknown := sorted(wanted - set(ids)):
+        raise UsageError(f"This run has no check {unknown[0]}. Its checks are: {', '.join(sorted(ids))}.")
     # Any delete in any case can fail a general check, so for one of those all cases are played.
     shared = [*in_story, *_checks_of(case for case in cases if not case.standalone)]
     general = {check.id for check in shared if check.open_ended}

@@ -21,7 +21,7 @@ def _entries(report: Report) -> Iterator[str]:
         for problem in dict.fromkeys(problem.general for problem in check.problems if problem.needs_entry):
             yield _table("failure", **whose, problem=problem, reason=reason)
         for leak in leaks(finding for finding in report.findings_of(check) if finding.needs_entry):
-            first = leak.findings[0]
+            first = leak.first
             yield _table(
                 "finding",
                 **whose,

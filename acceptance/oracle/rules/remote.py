@@ -24,7 +24,7 @@ def service_has_forgotten(history: History) -> Iterator[Outcome]:
         before = [answer for answer in asked if answer.line < deletion.started.line]
         after = [turn for answer in asked if answer.line > deletion.gone_from for turn in answer.turns]
         own = [turn for turn in after if turn.session in deletion.names]
-        if left := [turn.session for turn in own if turn.state in ("active", "ended")]:
+        if left := [turn.session for turn in own if turn.known]:
             yield Violation(f"The service still knows turns of the {listed(left)}.", _CHECK)
         for turn in after:
             if turn.state == "unclear" and turn.session in (*deletion.names, control):
@@ -47,7 +47,7 @@ def service_keeps_the_rest(history: History) -> Iterator[Outcome]:
     sessions, known = history.derived(Sessions), set[tuple[str, str]]()
     for answer in history.all(TurnStates):
         for turn in answer.turns:
-            if turn.state in ("active", "ended"):
+            if turn.known:
                 known.add((turn.session, turn.turn))
             elif turn.state == "absent" and (turn.session, turn.turn) in known:
                 session = history.manifest.session(turn.session)

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...core.events import Recording
 from ...core.history import History
 from ...core.screen import Screen
+from ...core.text import squeezed
 from .timeline import Picture, Step
 
 # A screen is worth seeing at these events too, since it is often gone by the step's end.
@@ -70,7 +71,7 @@ def _moments(steps: list[Step], recording: Recording) -> Iterator[tuple[float, s
 
 def _without_secrets(text: str, redact: Callable[[str], str]) -> str:
     """A secret that was wrapped or drawn in pieces is whole only now. Redaction keeps the length."""
-    solid = "".join(text.split())
+    solid = squeezed(text)
     if (redacted := redact(solid)) == solid:
         return redact(text)
     letters = iter(redacted)
