@@ -141,11 +141,10 @@ def _nearest(lines: dict[KeyPath, int], where: KeyPath) -> int | None:
 
 def _may_cause(wrong: KeyPath, contradiction: Mistake) -> bool:
     """A key that was left out may be missed in its own table, and by a rule that speaks of its section."""
-    (where, problem), table = (
-        contradiction,
-        wrong[: max(n for n, key in enumerate(wrong) if isinstance(key, str))],
-    )
-    if where[: len(table or wrong[:1])] == (table or wrong[:1]) or wrong[: len(where)] == where:
+    where, problem = contradiction
+    table = wrong[: max(n for n, key in enumerate(wrong) if isinstance(key, str))]
+    scope = table or wrong[:1]
+    if where[: len(scope)] == scope or wrong[: len(where)] == where:
         return True
     # The section's own name may be what is misspelt.
     return bool(

@@ -52,8 +52,8 @@ def way_cases(capabilities: Capabilities) -> Iterator[Case]:
                 "delete a fork before its source", operations, story_checks("fork.intact"), sandbox=sandbox
             )
     for way in capabilities.lacking_ways:
-        busy_id = replace(busy_check(capabilities, way), id=f"delete.busy.{way}")
-        yield skipped([busy_id, *way_checks(f".{way}")], NO_SUCH_WAY)
+        absent = replace(busy_check(capabilities, way), id=f"delete.busy.{way}")
+        yield skipped([absent, *way_checks(f".{way}")], NO_SUCH_WAY)
 
 
 def skipped(checks: Sequence[Check], skip: Skip) -> Case:

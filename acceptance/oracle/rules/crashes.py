@@ -33,10 +33,8 @@ _Rule = Callable[[History, DeleteTraced, Tried], Iterable[Violation | Doubt]]
 def _whole_or_gone(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
     if not (isinstance(tried, KillTried) and tried.restarted):
         return
-    remains, lost = (
-        _remains(history, trace, tried.restarted),
-        _lost(history, trace, tried.restarted, trace.session),
-    )
+    remains = _remains(history, trace, tried.restarted)
+    lost = _lost(history, trace, tried.restarted, trace.session)
     if not (remains and lost and tried.end):
         return
     half = f"It is half deleted: it {'; it '.join(lost)}. It is still in {listed(remains, 3)}."
@@ -53,10 +51,8 @@ def _no_orphans(history: History, trace: DeleteTraced, tried: Tried) -> Iterator
 
 
 def _bystanders(history: History, trace: DeleteTraced, tried: Tried) -> Iterator[Violation | Doubt]:
-    name, last = (
-        control_name(trace.sandbox),
-        tried.end.scan if isinstance(tried, KillTried) and tried.end else None,
-    )
+    name = control_name(trace.sandbox)
+    last = tried.end.scan if isinstance(tried, KillTried) and tried.end else None
     seen = [tried.restarted] if tried.restarted else []
     # After an error, the disk as the delete left it counts only where no restart could mend it.
     if scan := last or (tried.left if isinstance(tried, ErrorTried) and tried.state_skipped else None):
@@ -130,10 +126,8 @@ def _remains(history: History, trace: DeleteTraced, now: Restarted) -> list[str]
     """Where the session still is, and would not be after an undisturbed delete."""
 
     def offered(seen: Restarted) -> list[str]:
-        resumed, is_listed = (
-            seen.resume_of(trace.session),
-            seen.listing and trace.session in seen.listing.sessions,
-        )
+        resumed = seen.resume_of(trace.session)
+        is_listed = seen.listing and trace.session in seen.listing.sessions
         return ["the list"] * bool(is_listed) + ["what can be resumed"] * bool(resumed and resumed.opened)
 
     records = Leftovers(history.manifest, trace.session, trace.once_restarted).records(now.scan)

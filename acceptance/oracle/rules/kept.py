@@ -93,9 +93,9 @@ def _loss(history: History, session: Session, scan: Scanned, problem: str, lost:
 
 
 def _cause(history: History, scan: Scanned) -> Deletion | None:
-    """The last delete before this scan, in the same case."""
-    same_case = (d for d in history.derived(Sessions).deletions if d.started.sandbox == scan.sandbox)
-    earlier = [deletion for deletion in same_case if deletion.started.line < scan.line]
+    """The sandbox's last delete before this scan. One that was made for a check counts only in its step."""
+    same_sandbox = (d for d in history.derived(Sessions).deletions if d.started.sandbox == scan.sandbox)
+    earlier = [deletion for deletion in same_sandbox if deletion.started.line < scan.line]
     return earlier[-1] if earlier and (earlier[-1].plain or earlier[-1].started.step == scan.step) else None
 
 

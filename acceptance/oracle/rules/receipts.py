@@ -40,14 +40,14 @@ def receipts_are_right(history: History) -> Iterator[Outcome]:
         elif calls[0].receipt.status is None:
             yield Doubt(f"{prefix}The delete request got no reply.", check)
         else:
-            yield from (Violation(prefix + fault, check) for fault in receipt_faults(calls[0]))
+            yield from (Violation(prefix + fault, check) for fault in _receipt_faults(calls[0]))
             if not prefix:
                 yield Passed(
                     f"{calls[0].receipt.status}, for {counted(len(calls[0].named), 'session')}.", check
                 )
 
 
-def receipt_faults(call: DeleteCall) -> Iterator[str]:
+def _receipt_faults(call: DeleteCall) -> Iterator[str]:
     """Each way in which the service's reply is not a receipt for this request."""
     receipt = call.receipt
     if receipt.status != receipt.success:

@@ -17,10 +17,8 @@ _CHECK = ["remote.gone"]
 def service_has_forgotten(history: History) -> Iterator[Outcome]:
     sessions = history.derived(Sessions)
     for deletion in sessions.completed() if history.all(TurnStates) else ():
-        asked, control = (
-            history.all(TurnStates, sandbox=deletion.session.sandbox),
-            control_name(deletion.session.sandbox),
-        )
+        asked = history.all(TurnStates, sandbox=deletion.session.sandbox)
+        control = control_name(deletion.session.sandbox)
         before = [answer for answer in asked if answer.line < deletion.started.line]
         after = [turn for answer in asked if answer.line > deletion.gone_from for turn in answer.turns]
         own = [turn for turn in after if turn.session in deletion.names]

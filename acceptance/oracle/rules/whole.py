@@ -67,10 +67,8 @@ def _half_there(history: History, deletion: Deletion, scan: Scanned) -> str:
     # session whole, a second delete is its way to finish.
     exchanges = history.all(Exchange, after=deletion.started, before=scan, sandbox=scan.sandbox)
     in_the_dark = deletion.answered and any(exchange.injected for exchange in exchanges)
-    left, lost = (
-        remains(history, deletion, scan),
-        lost_since_baseline(history, deletion, scan, remote=not in_the_dark),
-    )
+    left = remains(history, deletion, scan)
+    lost = lost_since_baseline(history, deletion, scan, remote=not in_the_dark)
     resumes = [
         e.opened
         for e in history.all(Resumed, session=deletion.session.name, after=deletion.started, before=scan)
