@@ -1,7 +1,7 @@
 """A child process without a terminal: a server, or a command that runs to its end."""
 
-import random
 import re
+import secrets
 import socket
 import subprocess
 import threading
@@ -20,14 +20,20 @@ from .waiting import poll, wait_until
 
 MAX_OUTPUT = 64 * 1024 * 1024
 # Below the ports that systems hand out by themselves, which any socket may get while a server is down.
-_PORTS = iter(random.sample(range(12_000, 32_000), 4000))
+_PORTS = range(12_000, 32_000)
+_tried_ports: set[int] = set()
+_port_lock = threading.Lock()
 
 
 def free_port() -> int:
     """For a server that has to keep its address over restarts. No port is given out twice."""
-    for port in _PORTS:
-        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return port
+    with _port_lock:
+        while len(_tried_ports) < len(_PORTS):
+            # Drawn at each call: runs that are forks of one process would otherwise all try the same.
+            if (port := secrets.choice(_PORTS)) not in _tried_ports:
+                _tried_ports.add(port)
+                with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                    return port
     raise Stalled("No port on loopback is free.")
 
 

@@ -1,6 +1,8 @@
 import json
+import multiprocessing
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -9,7 +11,7 @@ from wipecheck.drivers.target_file.program import news
 from wipecheck.drivers.target_file.values import ScreenText
 from wipecheck.drivers.terminal_conversation import TerminalConversation, wait_in
 from wipecheck.host.cast import Cast
-from wipecheck.host.process import Process
+from wipecheck.host.process import Process, free_port
 from wipecheck.host.secrets import Secrets
 from wipecheck.host.terminal import ENTER, Terminal
 
@@ -142,3 +144,11 @@ def test_bracketed_paste_is_known_from_the_program(shell):
     terminal.type(ENTER)
     terminal.wait_for("on")
     assert terminal.takes_pastes
+
+
+def test_forks_of_one_process_do_not_try_the_same_ports():
+    def ports_of_a_fork():
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as fork:
+            return [fork.submit(free_port).result() for _ in range(3)]
+
+    assert ports_of_a_fork() != ports_of_a_fork()
