@@ -17,7 +17,7 @@ from ..scan import ScanFinding, scan_tree
 
 MOST_ENTRIES, LARGEST_FILE = 50_000, 64 * 1024 * 1024
 # The scanner's copies of databases.
-_OWN_COPIES = re.compile(r"wipecheck-[0-9a-f]{16}")
+_OWN_COPIES = re.compile(r"wipecheck-[0-9a-f]{16}-[0-9a-f]{16}")
 
 
 def temp_folders() -> list[Path]:

@@ -4,6 +4,8 @@ from contextlib import closing
 import pytest
 
 from wipecheck import Session
+from wipecheck.host.strays import Strays
+from wipecheck.scan.temp import private_folder
 from wipecheck.tools import rows_naming
 
 
@@ -21,3 +23,13 @@ def test_every_change_to_a_database_shows_in_its_records(tmp_path, mode):
             assert tables() == tables() == ["table chats"]
             writer.execute("DELETE FROM chats")
             assert tables() == []
+
+
+def test_a_private_copy_of_a_database_is_no_stray_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    marker = "bakodilufemotas"
+    with private_folder([]) as own:
+        for folder in (own, tmp_path):
+            (folder / "copy").write_text(marker)
+        found = list(Strays().search([tmp_path], 0, frozenset({marker})))
+    assert [each.path for each in found] == [f"outside{tmp_path}/copy"]
