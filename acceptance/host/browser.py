@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import unquote, urlsplit
 
 from ..core.errors import Stalled, UsageError
@@ -16,9 +15,7 @@ from ..core.events import Recording
 from ..scan import scan_tree
 from .entrypoint import find_program
 from .host import Host
-from .waiting import grace_period, poll, wait_until, waiting
-
-Found = TypeVar("Found")
+from .waiting import Found, grace_period, poll, wait_until, waiting
 
 CHROMIUM_VARIABLE = "WIPECHECK_CHROMIUM"
 _USUAL_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")

@@ -12,8 +12,15 @@ from ..core.errors import DiskFull, UsageError, is_disk_full
 from ..core.manifest import CASES_FOLDER, FORMAT, Manifest, Session
 
 DEFAULT_PARENT = Path("wipecheck-runs")
+# How the names of the proxies' folders begin.
+CERTIFICATES = "proxy-certificates-"
 _VITAL = {"run_token", "options", "sessions", "user_files", "remote"}
 _VITAL_IN_SESSION = {"ids", "markers", "parent", "deleted"}
+
+
+def new_dated_folder(parent: Path, name: str) -> Path:
+    parent.mkdir(exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix=f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-", dir=parent))
 
 
 class RunDirectory:
@@ -33,9 +40,7 @@ class RunDirectory:
     def create(cls, path: Path | None, target: str, manifest: Manifest | None = None) -> "RunDirectory":
         try:
             if path is None:
-                DEFAULT_PARENT.mkdir(exist_ok=True)
-                prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-{target}-"
-                path = Path(tempfile.mkdtemp(prefix=prefix, dir=DEFAULT_PARENT))
+                path = new_dated_folder(DEFAULT_PARENT, target)
             else:
                 path.mkdir(mode=0o700, parents=True)
         except FileExistsError as error:

@@ -15,6 +15,7 @@ from ..model.dialect import Dialect
 from ..model.received import ReceivedRequest, RequestLog
 from ..model.server import ScriptedModel
 from ..scan import ScanFinding, ScanResult, markers_in
+from .directory import CERTIFICATES
 from .displays import Displays
 from .guardian import TOKEN_VARIABLE
 from .proxy import Proxy, ProxySettings
@@ -93,7 +94,7 @@ class Host:
         proxy = Proxy(
             upstream,
             settings,
-            folder=self.directory.path / f"proxy-certificates-{self.name}{len(self._proxies)}",
+            folder=self.directory.path / f"{CERTIFICATES}{self.name}{len(self._proxies)}",
             environment={TOKEN_VARIABLE: self.manifest.run_token},
             keep_host=keep_host,
             markers=sorted(self._markers),

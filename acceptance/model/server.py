@@ -1,14 +1,13 @@
 """The scripted model: a loopback server that answers in place of a provider."""
 
 import json
-import re
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from .actor import next_move
 from .dialect import Dialect
-from .formats import FORMATS
+from .formats import format_for
 from .lookups import look_up
 from .received import ReceivedRequest
 from .script import Gate, Turn
@@ -77,7 +76,7 @@ class ScriptedModel:
         body = received.body
         if found := look_up(received.method, received.path, body):
             return HttpReply(found)
-        wire = next((wire for wire in FORMATS if re.search(wire.route, received.path)), None)
+        wire = format_for(received.path)
         if not wire or received.method != "POST":
             return _refuse(received, 404, "The scripted model does not serve this route.")
         try:

@@ -8,7 +8,6 @@ import json
 import re
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from typing import Any
 import pytest
 
 from ..core.report import Report
-from ..host.directory import DEFAULT_PARENT
+from ..host.directory import DEFAULT_PARENT, new_dated_folder
 from ..report.page.render import as_overview
 from .launch import JobResult, lost
 
@@ -90,9 +89,7 @@ class Broker:
 
     def _save(self, key: _Key, files: dict[str, bytes]) -> Path:
         if self._folder is None:
-            self._parent.mkdir(exist_ok=True)
-            prefix = f"{time.strftime('%Y%m%d-%H%M%S')}-pytest-"
-            self._folder = Path(tempfile.mkdtemp(prefix=prefix, dir=self._parent))
+            self._folder = new_dated_folder(self._parent, "pytest")
         name = re.sub(r"[^\w.]+", "-", f"{key[1].rpartition('::')[2]} {key[0]}").strip("-.")
         folder = self._folder / name
         if name in self._reports:

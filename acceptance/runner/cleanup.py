@@ -10,7 +10,7 @@ from ..core.generated import HISTORIES_FOLDER
 from ..core.history import read_entries
 from ..core.manifest import MAIN, SERVICE_FOLDER, Manifest
 from ..core.output import echo
-from ..host.directory import RunDirectory
+from ..host.directory import CERTIFICATES, RunDirectory
 from ..host.disk import is_full, remove
 from ..host.guardian import end, end_tagged
 from ..host.isolation import isolated
@@ -93,7 +93,7 @@ def _reopen_log(directory: RunDirectory) -> None:
 
 
 def _remove_sandbox(directory: RunDirectory) -> None:
-    leftovers = directory.path.glob("proxy-certificates-*")
+    leftovers = directory.path.glob(f"{CERTIFICATES}*")
     for part in (directory.sandbox, directory.continue_file, *directory.beside, *leftovers):
         remove(part)
 

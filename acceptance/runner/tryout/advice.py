@@ -10,7 +10,7 @@ from ...core.text import listed
 from ...drivers.target_file.program import shows
 from ...drivers.target_file.target import TargetFile
 from ...host.terminal import Terminal
-from ...model.formats import FORMATS
+from ...model.formats import format_for
 from .steps import CONTROL, TryStep
 
 # A wait that fails names the key that it came from.
@@ -115,7 +115,7 @@ def _for_the_id(target: TargetFile) -> tuple[str, str]:
 def _for_tools(target: TargetFile) -> str:
     offered: list[str] = []
     for request in target.run.model.received if target.scripted else ():
-        for wire in (wire for wire in FORMATS if request.replied and re.search(wire.route, request.path)):
+        if request.replied and (wire := format_for(request.path)):
             with suppress(ValueError):
                 offered += wire.parse(request.path, json.loads(request.body)).tools
     return (
