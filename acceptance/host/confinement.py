@@ -39,7 +39,7 @@ def can_watch() -> bool:
 
 
 class Confinement:
-    """Both begin with the sandbox's first program."""
+    """The view and the watcher begin with the sandbox's first program."""
 
     def __init__(self, host: "Host", sandbox: Path, work: Path) -> None:
         self._host, self._sandbox, self._work = host, sandbox, work
@@ -181,6 +181,7 @@ class Confinement:
             descriptors = [entrance.fileno(), journal, theirs.fileno()]
             sealed = self._host.manifest.isolation.network_sealed
             settings = [*descriptors, self._sandbox, self._sandbox / OUTSIDE_FOLDER, temp_folders(), sealed]
+            # Kept, since the watcher ends when its input closes.
             self._watcher = start_helper("watcher", settings, descriptors)
         self._journal, self._gate = Journal(journal), CallGate(ours)
 

@@ -23,7 +23,9 @@ class Run:
         # Done once, during the first long wait.
         self.idle_work: list[Callable[[], object]] = []
         self.secrets = Secrets()
-        self.markers = MarkerPool(manifest.seed, manifest.markers(), 2 if manifest.options.faults else 1)
+        # The faults use more than one batch, and drawing another later means compiling the matcher again.
+        batches = 2 if manifest.options.faults else 1
+        self.markers = MarkerPool(manifest.seed, manifest.markers(), batches)
         log = None if verifying else directory.events
         self.recorder = Recorder(log, self.secrets.redact, read_entries(directory.events))
         self._empty_history = History(manifest, [], verifying=verifying)

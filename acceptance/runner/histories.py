@@ -1,6 +1,6 @@
 """Plays generated histories, each as a run of its own in a fork of this process.
 
-A fork has the harness and the compiled matcher already, and gets its own sandbox, view and network.
+A fork has the harness loaded already, and gets its own sandbox, view, network and scanner.
 """
 
 import multiprocessing

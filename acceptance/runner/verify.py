@@ -1,4 +1,4 @@
-"""`--verify`: the run's local checks again, on what is on disk now. It starts nothing."""
+"""`--verify`: the run's local checks again, on what is on disk now. It starts no product."""
 
 import os
 import time
