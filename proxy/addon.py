@@ -51,7 +51,7 @@ class Reporter:
     def running(self) -> None:
         catch_trailers()
         threading.Thread(target=self._listen, args=(asyncio.get_running_loop(),), daemon=True).start()
-        _tell("ready", port=ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
+        _tell("ready", pid=os.getpid(), port=ctx.master.addons.get("proxyserver").listen_addrs()[0][1])
 
     async def request(self, flow: http.HTTPFlow) -> None:
         request, fields = flow.request, self.settings["fields"]

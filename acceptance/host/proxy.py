@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import psutil
+
 from ..core.errors import Stalled
 from ..core.events import Exchange
 from ..core.injection import Injection, ProxyFault
 from ..core.manifest import Session
+from .guardian import end
 from .servers import connect
 
 _ANSWER_TIMEOUT = 120
@@ -62,6 +65,7 @@ class Proxy:
         self._unsent: dict[str, Any] = {**asdict(settings), "markers": markers}
         self._unsent["prefix"] = address.path.rstrip("/")
         self._url = ""
+        self._started: list[psutil.Process] = []
         options = {
             "confdir": str(folder),
             "connection_strategy": "lazy",
@@ -86,7 +90,10 @@ class Proxy:
     @property
     def url(self) -> str:
         if not self._url:
-            self._url = f"http://127.0.0.1:{self._answer()['port']}"
+            ready = self._answer()
+            self._url = f"http://127.0.0.1:{ready['port']}"
+            with suppress(psutil.Error):
+                self._started.append(psutil.Process(ready["pid"]))
             self.configure(**self._unsent)
             self._remove_certificates()
         return self._url
@@ -123,6 +130,8 @@ class Proxy:
             disarm(False)
 
     def stop(self) -> None:
+        end(self._started)
+        # One that is still starting ends when it finds its input closed.
         with suppress(BrokenPipeError):
             self._input.close()
         self._reader.join(_ANSWER_TIMEOUT)

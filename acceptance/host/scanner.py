@@ -16,7 +16,7 @@ def search_tree(
     root: Path, markers: frozenset[str], planted: frozenset[str], skip: Sequence[Path] = ()
 ) -> ScanResult:
     """As `scan_tree`. Raises `Stalled` if the scanner ends without an answer."""
-    asking, answering = connect("wipecheck.scan.server")
+    asking, answering = connect("wipecheck.host.scan_server")
     with os.fdopen(answering, "rb") as answer:
         try:
             with os.fdopen(asking, "wb") as request:

@@ -23,11 +23,6 @@ def in_this_process(searcher: FileSearcher, files: Iterable[str]) -> Iterator[tu
         yield len(batch), searcher.search_files(batch)
 
 
-def in_one_batch(searcher: FileSearcher, files: Iterable[str]) -> Iterator[tuple[int, ScanResult]]:
-    """The quickest way where nobody follows the progress."""
-    yield len(batch := list(files)), searcher.search_files(batch)
-
-
 def scan(
     root: Path,
     matcher: Matcher,
@@ -35,7 +30,7 @@ def scan(
     skip: Iterable[Path] = (),
     other_roots: Sequence[Path] = (),
     remembers: bool = False,
-    runner: Runner = in_one_batch,
+    runner: Runner = in_this_process,
     advance: Callable[[int], None] = lambda _: None,
 ) -> ScanResult:
     """Search a folder or a single file.

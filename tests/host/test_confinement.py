@@ -222,3 +222,8 @@ open("{folder}/damaged.gz", "wb").write(__import__("gzip").compress(os.urandom(9
     assert (run.statuses["isolation.writes"], run.statuses["isolation.network"]) == (status, "warn")
     assert "no other place was" in run.details["isolation.writes"]
     assert run.unreadable == []
+
+
+def test_a_file_that_the_product_has_made_unreadable_is_searched(play):
+    run = play({"leak": "open('locked', 'w').write(TEXT); os.chmod('locked', 0)"})
+    assert (list(run.findings), run.unreadable) == (["workspace/locked"], [])

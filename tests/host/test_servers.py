@@ -31,7 +31,7 @@ def tree(tmp_path, monkeypatch):
 
 def scanner():
     children = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
-    return next(child for child in children if "wipecheck.scan.server" in child.cmdline())
+    return next(child for child in children if "wipecheck.host.scan_server" in child.cmdline())
 
 
 def test_each_search_shows_the_file_as_it_is_now(tree):

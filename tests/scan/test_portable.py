@@ -51,5 +51,5 @@ for module in pkgutil.walk_packages(wipecheck.scan.__path__, "wipecheck.scan."):
 print(*(name for name in sys.modules if name.startswith("wipecheck.") and ".scan" not in name))
 """
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
-    helpers = {f"wipecheck.core.{name}" for name in ("cores", "errors", "memory", "places", "text")}
+    helpers = {f"wipecheck.core.{name}" for name in ("cores", "errors", "places", "text")}
     assert set(loaded.stdout.split()) == {"wipecheck.core", *helpers}

@@ -7,6 +7,11 @@ import os
 import struct
 import sys
 
+# Each start of a product loads this module, and `typing` is slow to import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 NEW_MOUNTS, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x10000000, 0x40000000
 _SET_INTERFACE_FLAGS, _INTERFACE_UP = 0x8914, 0x1
 _SET_CHILD_SUBREAPER = 36
@@ -23,15 +28,19 @@ def libc(function: str, *arguments: object) -> int:
 
 
 def unshare(kind: int) -> None:
-    user, group = os.geteuid(), os.getegid()
     try:
         libc("unshare", kind)
     except PermissionError:
-        libc("unshare", kind | _NEW_USERS)
-        settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
-        for name, text in settings.items():
-            with open(f"/proc/self/{name}", "w") as file:
-                file.write(text)
+        _enter_user_namespace(kind)
+
+
+def _enter_user_namespace(also: int = 0) -> None:
+    user, group = os.geteuid(), os.getegid()
+    libc("unshare", _NEW_USERS | also)
+    settings = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
+    for name, text in settings.items():
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
 
 
 def join_mounts(pid: str) -> None:
@@ -52,17 +61,27 @@ def _enter_loopback_network() -> None:
 
 def seal_network() -> bool:
     """Confine this process and all that it starts to a loopback of their own. Call it before any thread."""
+    return _entered(_enter_loopback_network)
+
+
+def pass_own_permissions() -> None:
+    """Let this process read its user's files whatever their mode, as root can. Call it before any thread."""
+    if os.geteuid():
+        _entered(_enter_user_namespace)
+
+
+def _entered(enter: "Callable[[], None]") -> bool:
     if sys.platform != "linux":
         return False
     # A child tries first, since a namespace that was entered only halfway cannot be left.
     if (child := os.fork()) == 0:
         try:
-            _enter_loopback_network()
+            enter()
             os._exit(0)
         finally:
             os._exit(1)
     if allowed := os.waitpid(child, 0)[1] == 0:
-        _enter_loopback_network()
+        enter()
     return allowed
 
 

@@ -11,11 +11,13 @@ import threading
 from contextlib import suppress
 
 from ..core.memory import tune_memory
-from . import scan_tree
+from ..scan import scan_tree
+from .linux.namespaces import pass_own_permissions
 
 
 def main() -> None:
     tune_memory()
+    pass_own_permissions()
     requests = socket.socket(fileno=0)
     while pipes := socket.recv_fds(requests, 1, 2)[1]:
         threading.Thread(target=_answer, args=pipes).start()
