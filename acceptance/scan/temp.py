@@ -5,7 +5,6 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,14 +28,11 @@ def temp_folder(outside: Sequence[Path]) -> str:
     # Not tempfile.gettempdir(): it writes a file to try each folder, even one inside the tree.
     named = map(os.environ.get, ("TMPDIR", "TEMP", "TMP"))
     for folder in filter(None, (*named, "/tmp", "/var/tmp", "/dev/shm")):
-        if _is_outside(folder, *outside) and os.access(f"{folder}/.", os.W_OK):
+        real = Path(folder).resolve()
+        is_outside = not any(real.is_relative_to(root.resolve()) for root in outside)
+        if is_outside and real.is_dir() and os.access(real, os.W_OK):
             return folder
     raise OSError("there is no temporary folder outside the scanned tree; set TMPDIR to one")
-
-
-@lru_cache(maxsize=64)
-def _is_outside(folder: str, *roots: Path) -> bool:
-    return not any(Path(folder).resolve().is_relative_to(root.resolve()) for root in roots)
 
 
 @contextmanager
@@ -57,9 +53,10 @@ def _guarded_prefix(temp: str) -> str:
     import subprocess
 
     key = os.getpid(), temp
-    command = [SHELL, "-c", _IN_SHELL] if Path(SHELL).exists() else [sys.executable, "-ISc", _IN_PYTHON]
     with _lock:
         if key not in _removers or _removers[key][1].poll() is not None:
+            has_shell = Path(SHELL).exists()
+            command = [SHELL, "-c", _IN_SHELL] if has_shell else [sys.executable, "-ISc", _IN_PYTHON]
             prefix = str(Path(temp, f"wipecheck-{os.urandom(8).hex()}-").absolute())
             # In a session of its own, it outlives a signal to the whole process group.
             remover = subprocess.Popen([*command, prefix], stdin=subprocess.PIPE, start_new_session=True)

@@ -63,8 +63,12 @@ def session_for(check: Check) -> str:
     return check.id.replace(".", "-").replace("_", "-")
 
 
-def undecided_case(id: str, what: str, fault: ProxyFault, *, with_family: bool = False) -> Case:
+def undecided_case(
+    id: str, what: str, fault: ProxyFault, *, with_family: bool = False, group: str = "proxy"
+) -> Case:
     """The check `fault.ID`, for a fault at the proxy that leaves a delete's outcome open.
+
+    `group` is as in `fault_case`.
 
     Example: `undecided_case("bad_gateway", "a 502", ProxyFault("a forged 502", "forge", 502))`.
     """
@@ -74,7 +78,7 @@ def undecided_case(id: str, what: str, fault: ProxyFault, *, with_family: bool =
     # A request that never arrived invites a retry, so one gets the time to come.
     linger = [] if fault.reaches_service else [Watch(SHORT_WATCH)]
     plan = [Prepare(name, check.id, with_family), Inject(name, [Delete(name)], fault), *linger]
-    return fault_case(what, check, [*plan, Inspect(name, "fault"), Finish(name)], "proxy")
+    return fault_case(what, check, [*plan, Inspect(name, "fault"), Finish(name)], group)
 
 
 def _at_the_proxy() -> Iterator[Case]:

@@ -24,6 +24,9 @@ from .pages import (
 if TYPE_CHECKING:
     from ...search import Search
 
+# More than are reported, since many turn out to be copies of live rows.
+_MOST_KEPT = 10 * MAX_PLACES
+
 
 class _Found(NamedTuple):
     file: str
@@ -75,7 +78,7 @@ class Remains:
             if not unused:
                 self._offsets_in_use[file].append(offset)
             if isinstance(target, Spelling):
-                if self._counts[target.marker, not unused] >= 10 * MAX_PLACES:
+                if self._counts[target.marker, not unused] >= _MOST_KEPT:
                     continue
                 reading = self._search.read(target, blob, offset)
             elif (
@@ -94,7 +97,7 @@ class Remains:
 
     def _keep(self, found: _Found, image: Image | None, is_in_use: bool) -> None:
         keys = [(note.subject, is_in_use) for note in found.notes]
-        if any(self._counts[key] < 10 * MAX_PLACES for key in keys):
+        if any(self._counts[key] < _MOST_KEPT for key in keys):
             self._counts.update(keys)
             place = self._describe(image, is_in_use) if image else f"byte {found.offset}"
             (self._in_use if is_in_use else self._unused).append(
@@ -124,7 +127,7 @@ class Remains:
         for file, offsets in self._offsets_in_use.items():
             for offset in offsets:
                 similar = twins.get(files[file].read(offset, 6))
-                if similar is not None and len(similar) < 10 * MAX_PLACES:
+                if similar is not None and len(similar) < _MOST_KEPT:
                     similar.append((file, offset))
         # For each start of a hit: the cells in use around it, with the hit's place in them.
         cells = {key: {self._cell_around(*place) for place in similar} for key, similar in twins.items()}

@@ -1,7 +1,6 @@
 """The plans of Mind's own faults. In each, `name` is the session whose delete is disturbed."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from ....cases import (
@@ -67,12 +66,10 @@ def _undecided() -> Iterator[Case]:
         fault = ProxyFault(f"an edited receipt ({flaw.replace('_', ' ')})", "edit", edit=edit)
         # A receipt that lacks only the child is the one that a careless client accepts.
         with_family = flaw == "missing_target"
-        case = undecided_case(f"receipt.{flaw}", f"a receipt with {what}", fault, with_family=with_family)
         # For an even load on the sandboxes.
-        yield (
-            replace(case, sandbox="faults-recovery")
-            if flaw in ("request_id", "root", "extra_field")
-            else case
+        group = "recovery" if flaw in ("request_id", "root", "extra_field") else "proxy"
+        yield undecided_case(
+            f"receipt.{flaw}", f"a receipt with {what}", fault, with_family=with_family, group=group
         )
 
 
