@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,11 +29,14 @@ def temp_folder(outside: Sequence[Path]) -> str:
     # Not tempfile.gettempdir(): it writes a file to try each folder, even one inside the tree.
     named = map(os.environ.get, ("TMPDIR", "TEMP", "TMP"))
     for folder in filter(None, (*named, "/tmp", "/var/tmp", "/dev/shm")):
-        real = Path(folder).resolve()
-        is_outside = not any(real.is_relative_to(root.resolve()) for root in outside)
-        if is_outside and real.is_dir() and os.access(real, os.W_OK):
+        if _is_outside(folder, *outside) and os.access(f"{folder}/.", os.W_OK):
             return folder
     raise OSError("there is no temporary folder outside the scanned tree; set TMPDIR to one")
+
+
+@lru_cache(maxsize=64)
+def _is_outside(folder: str, *roots: Path) -> bool:
+    return not any(Path(folder).resolve().is_relative_to(root.resolve()) for root in roots)
 
 
 @contextmanager
